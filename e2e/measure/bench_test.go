@@ -40,6 +40,10 @@ func run(b *testing.B, cause result.CauseID, args ...string) cost {
 	var r result.Result
 	c := rehearse(b, &r, slices.Concat([]string{"run", "--module", "upstream", "--results", b.TempDir()}, args)...)
 	NewWithT(b).Expect(outcomeOf(&r)).To(Equal(outcomeFor(cause)), "%+v", r.Cause)
+	c.named = c.seconds
+	if i := slices.IndexFunc(r.Phases, func(p result.Phase) bool { return p.Name == "destroy" }); i >= 0 {
+		c.named -= r.Seconds - r.Phases[i].StartSeconds
+	}
 	return c
 }
 
@@ -65,8 +69,8 @@ func BenchmarkPass(b *testing.B) {
 		c := run(b, "", "default", "--version", version)
 		r.add("s", c.seconds)
 		r.add("MiB", c.mebibytes)
-		r.add("floor-s", measureFloor(b, version))
-		r.add("tuned-floor-s", measureFloor(b, version, terraform.SandboxEnv...))
+		r.add("floor-s", measureFloor(b, version, tuning{}))
+		r.add("tuned-floor-s", measureFloor(b, version, tuning{terraform.SandboxEnv, terraform.SandboxPollInterval}))
 	}
 	r.add("x-floor", r.median("s")/r.median("floor-s"))
 	r.report(b)
@@ -89,7 +93,9 @@ func BenchmarkFailure(b *testing.B) {
 		b.Run(f.scenario, func(b *testing.B) {
 			r := readings{}
 			for b.Loop() {
-				r.add("s", run(b, f.cause, strings.Fields(f.scenario+" "+f.broken)...).seconds)
+				failure := run(b, f.cause, strings.Fields(f.scenario+" "+f.broken)...)
+				r.add("named-s", failure.named)
+				r.add("s", failure.seconds)
 				r.add("pass-s", run(b, "", strings.Fields(f.scenario+" "+f.mended)...).seconds)
 			}
 			r.report(b)

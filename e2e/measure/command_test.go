@@ -41,6 +41,8 @@ func must[T any](value T, err error) T {
 // cost is what one command took.
 type cost struct {
 	seconds float64
+	// named is how many of them had passed when the destroy began, before which a cause is printed.
+	named float64
 	// mebibytes is the highest sum of proportional set sizes over its processes.
 	mebibytes float64
 }

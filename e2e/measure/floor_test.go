@@ -43,6 +43,7 @@ var token = strings.Repeat("f", 64)
 // init, apply and destroy against servers that do nothing.
 type floor struct {
 	*WithT
+	tuning
 	t         testing.TB
 	dir, work string
 	settings  settings.Settings
@@ -52,10 +53,15 @@ type floor struct {
 	upstreams *upstream.World
 }
 
-// measureFloor gives the floor of the default scenario in seconds. The engine
-// gets the extra variables.
-func measureFloor(t testing.TB, version string, extra ...string) float64 {
-	f := &floor{WithT: NewWithT(t), t: t, dir: must(os.MkdirTemp("", "floor-")), settings: must(settings.FromEnv())}
+// tuning is what the engine is given besides its configuration.
+type tuning struct {
+	env          []string
+	pollInterval time.Duration
+}
+
+// measureFloor gives the floor of the default scenario in seconds.
+func measureFloor(t testing.TB, version string, tuned tuning) float64 {
+	f := &floor{WithT: NewWithT(t), t: t, tuning: tuned, dir: must(os.MkdirTemp("", "floor-")), settings: must(settings.FromEnv())}
 	defer os.RemoveAll(f.dir)
 	f.work = filepath.Join(f.dir, "work")
 	f.tools = must(toolchain.Ensure(t.Context(), f.settings.Cache, os.Stderr))
@@ -69,7 +75,7 @@ func measureFloor(t testing.TB, version string, extra ...string) float64 {
 	started := time.Now()
 	for _, args := range [][]string{{"init"}, {"apply", "-auto-approve"}, {"destroy", "-auto-approve"}} {
 		cmd := f.jail.Command(slices.Concat([]string{f.tools.Path("env"), "--chdir", f.work, f.tools.Path("tofu")}, args, []string{"-input=false", "-no-color"})...)
-		cmd.Env = slices.Concat(env, extra, []string{providers})
+		cmd.Env = slices.Concat(env, f.env, []string{providers})
 		output, err := cmd.CombinedOutput()
 		f.Expect(err).NotTo(HaveOccurred(), "%s", output)
 	}
@@ -89,7 +95,7 @@ func (f *floor) writeConfiguration(version string) string {
 	public, private, _ := ed25519.GenerateKey(nil) // the system's randomness does not fail
 	f.Expect(module.Copy(tree, filepath.Join(f.work, kubetf.ModuleDir))).To(Succeed())
 	f.Expect(config.Write(f.work, kubetf.Identity{
-		Token: token, PublicKey: string(ssh.MarshalAuthorizedKey(must(ssh.NewPublicKey(public)))),
+		Token: token, PollInterval: f.pollInterval, PublicKey: string(ssh.MarshalAuthorizedKey(must(ssh.NewPublicKey(public)))),
 		PrivateKey: string(pem.EncodeToMemory(must(ssh.MarshalPrivateKey(private, "")))),
 	})).To(Succeed())
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -131,6 +132,22 @@ func (f *folder) declareProviders() {
 			}
 		}
 	}
+}
+
+// pollEvery returns overrides that give each Hetzner provider that interval, or nil.
+func (f *folder) pollEvery(interval time.Duration) (overrides []byte) {
+	required := f.requirements()
+	for _, b := range f.blocks("provider") {
+		if interval == 0 || sourceOf(required, b.Labels[0]) != hcloudSource {
+			continue
+		}
+		overrides = fmt.Appendf(overrides, "provider %s {\n", Quote(b.Labels[0]))
+		if alias := literal(b.Body, "alias"); alias != "" {
+			overrides = fmt.Appendf(overrides, "  alias = %s\n", Quote(alias))
+		}
+		overrides = fmt.Appendf(overrides, "  poll_interval = %q\n}\n", interval)
+	}
+	return overrides
 }
 
 // allowDestroy lifts a resource's prevent_destroy, which would fail the run's own destroy.

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path"
 	"slices"
+	"time"
 
 	"github.com/hashicorp/hcl/v2/hclwrite"
 )
@@ -20,8 +21,10 @@ const ModuleDir = ".rehearse-module"
 const (
 	// outsideDir holds the user's modules that lie outside their root folder.
 	outsideDir = ".rehearse-outside"
-	valuesFile = "rehearse.auto.tfvars"
-	recordFile = ".rehearse-written.json"
+	// overridesFile adds to the user's blocks without moving a line of theirs.
+	overridesFile = "rehearse_override.tf"
+	valuesFile    = "rehearse.auto.tfvars"
+	recordFile    = ".rehearse-written.json"
 )
 
 // Identity is who a run is to Hetzner and to its servers.
@@ -29,6 +32,8 @@ type Identity struct {
 	Token, PublicKey, PrivateKey string
 	// ClusterName replaces the configuration's, unless it is empty.
 	ClusterName string
+	// PollInterval is how long the Hetzner provider waits to ask whether an action has ended. Zero leaves its default.
+	PollInterval time.Duration
 }
 
 // record is what one Write leaves for the next.
@@ -100,6 +105,9 @@ func (p *Prepared) render(id Identity, addresses []string) (map[string][]byte, e
 		}
 		for _, file := range f.files {
 			files[path.Join(f.out, file.name)] = file.src
+		}
+		if overrides := f.pollEvery(id.PollInterval); overrides != nil {
+			files[path.Join(f.out, overridesFile)] = overrides
 		}
 	}
 	values := hclwrite.NewEmptyFile()

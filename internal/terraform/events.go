@@ -23,15 +23,16 @@ type event struct {
 	Type    string `json:"type"`
 	Message string `json:"@message"`
 	Hook    struct {
-		Resource struct {
-			Addr string `json:"addr"`
-			Type string `json:"resource_type"`
-		} `json:"resource"`
-		ID          string `json:"id_value"`
-		Action      string `json:"action"`
-		Provisioner string `json:"provisioner"`
-		Output      string `json:"output"`
+		Resource    eventResource `json:"resource"`
+		ID          string        `json:"id_value"`
+		Action      string        `json:"action"`
+		Provisioner string        `json:"provisioner"`
+		Output      string        `json:"output"`
 	} `json:"hook"`
+	Change struct {
+		Resource eventResource `json:"resource"`
+		Action   tfjson.Action `json:"action"`
+	} `json:"change"`
 	Outputs map[string]struct {
 		Action string `json:"action"`
 	} `json:"outputs"`
@@ -39,6 +40,11 @@ type event struct {
 		tfjson.Diagnostic
 		Address string `json:"address"`
 	} `json:"diagnostic"`
+}
+
+type eventResource struct {
+	Addr string `json:"addr"`
+	Type string `json:"resource_type"`
 }
 
 // tracker follows one command's events.
@@ -59,6 +65,7 @@ type tracker struct {
 	own int
 	// summed says that a plan was summed up, and changes that it named a change.
 	summed, changes bool
+	creations       []*tfjson.ResourceChange
 }
 
 // Progress is how far a command has got.
@@ -98,6 +105,12 @@ func (t *tracker) note(text string) {
 func (t *tracker) plan(e event) {
 	t.summed = t.summed || e.Type == "change_summary"
 	t.changes = t.changes || e.Type == "planned_change"
+	if e.Type == "planned_change" && e.Change.Action == tfjson.ActionCreate {
+		t.creations = append(t.creations, &tfjson.ResourceChange{
+			Address: e.Change.Resource.Addr, Type: e.Change.Resource.Type, Mode: tfjson.ManagedResourceMode,
+			Change: &tfjson.Change{Actions: tfjson.Actions{tfjson.ActionCreate}},
+		})
+	}
 	for _, output := range e.Outputs {
 		t.changes = t.changes || output.Action != "noop"
 	}
@@ -217,6 +230,7 @@ func (t *tracker) outcome(command string, failed bool) *Outcome {
 	o := &Outcome{Command: command, Started: t.started, Elapsed: time.Since(t.started), Stopped: t.stopped}
 	o.Failed = failed || t.stopped != NotStopped
 	o.Empty = command == "plan" && t.summed && !t.changes
+	o.Creations = t.creations
 	for _, op := range t.operations {
 		o.Operations = append(o.Operations, *op)
 	}

@@ -74,12 +74,6 @@ func (r *Runner) ShowPlan(ctx context.Context) (*tfjson.Plan, error) {
 	return &plan, r.query(ctx, &plan, "show", "-json", planFile)
 }
 
-// ShowState reads the state.
-func (r *Runner) ShowState(ctx context.Context) (*tfjson.State, error) {
-	var state tfjson.State
-	return &state, r.query(ctx, &state, "show", "-json")
-}
-
 // Version asks the engine what it is: "tofu" or "terraform", and its version.
 func (r *Runner) Version(ctx context.Context) (name, version string, err error) {
 	lines, err := r.output(ctx, "version")
@@ -120,7 +114,8 @@ func (r *Runner) follow(ctx context.Context, deadline time.Duration, args ...str
 	p.start(maxEvents, t.line)
 	if why := r.watch(ctx, p, t, deadline); why != NotStopped {
 		t.stop(why)
-		p.interrupt(r.grace(why, args[0]))
+		_, firstError := t.status()
+		p.interrupt(r.grace(why, args[0], !firstError.IsZero()))
 	}
 	if r.Simulation != nil {
 		r.Simulation.Drive(0, 0)
@@ -164,9 +159,9 @@ func (r *Runner) watch(ctx context.Context, p *process, t *tracker, deadline tim
 }
 
 // grace is how long Terraform gets to save its state and print its errors.
-func (r *Runner) grace(why Stop, command string) time.Duration {
+func (r *Runner) grace(why Stop, command string, holdsErrors bool) time.Duration {
 	// Nothing is lost where nothing was being made, or the whole world is about to go.
-	if command == "init" || why == Cancelled && r.Simulation != nil {
+	if command == "init" || r.Simulation != nil && (why == Cancelled || command == "destroy" && !holdsErrors) {
 		return 0
 	}
 	return time.Minute

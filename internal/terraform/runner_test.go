@@ -147,6 +147,14 @@ func TestAHeldErrorComesOutAfterOneInterrupt(t *testing.T) {
 	b.Expect(must(b.ShowState(t.Context())).Values.RootModule.Resources).To(HaveLen(2), "the state was saved")
 }
 
+func TestOnlyACommandWithSomethingToSaveIsWaitedFor(t *testing.T) {
+	g, simulated, hetzner := NewWithT(t), &Runner{Simulation: &bench{}}, &Runner{}
+	g.Expect(simulated.grace(Stalled, "destroy", false)).To(BeZero())
+	g.Expect(simulated.grace(Stalled, "destroy", true)).NotTo(BeZero(), "its errors are yet to be printed")
+	g.Expect(simulated.grace(Stalled, "apply", false)).NotTo(BeZero(), "the destroy needs its state")
+	g.Expect(hetzner.grace(Deadline, "destroy", false)).NotTo(BeZero())
+}
+
 func TestACancelledApplyLeavesNoProcess(t *testing.T) {
 	b := withTofu(t, hang)
 	ctx, cancel := context.WithCancel(t.Context())

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	tfjson "github.com/hashicorp/terraform-json"
+
 	"github.com/rehearse-dev/rehearse/internal/check"
 	"github.com/rehearse-dev/rehearse/internal/result"
 	"github.com/rehearse-dev/rehearse/internal/snapshot"
@@ -47,12 +49,16 @@ func (r *run) runStage(ctx context.Context, s *stage) error {
 		return err
 	}
 	r.timeline.begin("plan")
-	if ok, err := r.step(r.terraform.Plan(ctx, r.deadline(result.Apply))); !ok {
+	planned, err := r.terraform.Plan(ctx, r.deadline(result.Apply))
+	if ok, err := r.step(planned, err); !ok {
 		return err
 	}
-	plan, err := r.terraform.ShowPlan(ctx)
-	if err != nil {
-		return err
+	// To show a plan takes a third as long as to make it. An empty simulation needs only its outline.
+	plan, outlined := &tfjson.Plan{ResourceChanges: planned.Creations}, r.sim != nil && r.applied == nil
+	if !outlined {
+		if plan, err = r.terraform.ShowPlan(ctx); err != nil {
+			return err
+		}
 	}
 	if r.applied != nil {
 		safe, replacements := check.UpgradeSafe(plan)
@@ -68,7 +74,10 @@ func (r *run) runStage(ctx context.Context, s *stage) error {
 	}
 
 	r.timeline.begin("apply")
-	r.applied, r.plan = s, plan
+	r.applied = s
+	if !outlined {
+		r.plan = plan
+	}
 	outcome, err := r.terraform.Apply(ctx, r.deadline(result.Apply))
 	if _, err = r.step(outcome, err); err != nil || ctx.Err() != nil {
 		return err
@@ -95,6 +104,12 @@ func (r *run) step(outcome *terraform.Outcome, err error) (bool, error) {
 
 func (r *run) checkCluster(ctx context.Context, apply *terraform.Outcome) (err error) {
 	r.timeline.begin("checks")
+	// Only after an apply that ended well does the state hold all that was meant.
+	if r.plan == nil && apply.Failed {
+		if r.plan, err = r.terraform.ShowPlan(ctx); err != nil {
+			return err
+		}
+	}
 	if r.state, err = r.terraform.ShowState(ctx); err != nil {
 		return err
 	}

@@ -13,17 +13,14 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/rehearse-dev/rehearse/internal/kubetf"
 	"github.com/rehearse-dev/rehearse/internal/result"
 	"github.com/rehearse-dev/rehearse/internal/summary"
+	"github.com/rehearse-dev/rehearse/internal/terraform"
 	"github.com/rehearse-dev/rehearse/internal/usage"
 )
 
-const (
-	// maxLog is how much is kept of one log.
-	maxLog   = 10 << 20
-	maxState = 256 << 20
-)
+// maxLog is how much is kept of one log.
+const maxLog = 10 << 20
 
 var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9.-]+`)
 
@@ -42,13 +39,7 @@ func (r *run) nameResultDir() (string, error) {
 
 // learnSecrets reads those that the apply made, such as the cluster's token.
 func (r *run) learnSecrets() {
-	const name = "terraform.tfstate"
-	// A local-exec can put anything there, such as a pipe.
-	work := kubetf.DirFS(r.scratch.Path(workDir))
-	if info, err := fs.Stat(work, name); err != nil || !info.Mode().IsRegular() || info.Size() > maxState {
-		return
-	}
-	if state, err := fs.ReadFile(work, name); err == nil {
+	if state, err := terraform.StateFile(r.scratch.Path(workDir)); err == nil {
 		r.secrets.AddFromState(state)
 	}
 }

@@ -127,6 +127,9 @@ func (r *run) perform(ctx context.Context, visit func(context.Context, *Live)) (
 		r.trouble = errors.New("the run reached its time limit; --max-time raises it")
 	}
 	r.noteWorldTrouble()
+	if !interrupted && r.applied != nil {
+		r.announce()
+	}
 
 	if visit != nil && !interrupted && r.applied != nil {
 		r.timeline.begin("visit")

@@ -110,6 +110,9 @@ func (r *run) write(ctx context.Context, s *stage) error {
 	r.written = s
 	access := r.world.Access()
 	identity := kubetf.Identity{Token: access.Token, ClusterName: access.ClusterName, PublicKey: r.key.public, PrivateKey: r.key.private}
+	if r.sim != nil && !r.request.RealTime {
+		identity.PollInterval = terraform.SandboxPollInterval
+	}
 	if err := s.config.Write(r.scratch.Path(workDir), identity); err != nil {
 		return err
 	}

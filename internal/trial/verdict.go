@@ -87,6 +87,17 @@ func (r *run) conclude(interrupted bool) *result.Result {
 	return &res
 }
 
+// announce names a failure before the destroy, which can take as long as all the rest.
+func (r *run) announce() {
+	if r.trouble != nil || !r.failed() {
+		return
+	}
+	r.learnSecrets()
+	if res := r.conclude(false); res.Verdict == result.Fail {
+		r.timeline.Note(fmt.Sprintf("Failed with %s: %s", res.Cause.ID, res.Cause.Summary))
+	}
+}
+
 // troubleCause says what kept the run from a verdict.
 func (r *run) troubleCause() result.Cause {
 	if beyond, ok := errors.AsType[beyondError](r.trouble); ok {

@@ -37,13 +37,14 @@ type Options struct {
 
 // Controller keeps a Job for each HelmChart.
 type Controller struct {
-	opts    Options
-	kube    kubernetes.Interface
-	dynamic dynamic.Interface
-	loop    *reconcile.Loop
-	watch   sync.Once
-	turns   turns
-	batch   batch
+	opts      Options
+	kube      kubernetes.Interface
+	dynamic   dynamic.Interface
+	loop      *reconcile.Loop
+	watch     sync.Once
+	turns     turns
+	batch     batch
+	hastening sync.WaitGroup
 
 	stop    context.CancelFunc
 	stopped chan struct{}
@@ -69,6 +70,7 @@ func New(ctx context.Context, o Options) (*Controller, error) {
 	go func() {
 		defer close(c.stopped)
 		c.loop.Run(ctx, c.pass)
+		c.hastening.Wait()
 	}()
 	return c, nil
 }
