@@ -22,6 +22,8 @@ type Node struct {
 	host  *shell.Host
 	log   *transcript
 
+	uploads uploads
+
 	// power orders boots and shutdowns. It is taken before mu.
 	power       sync.Mutex
 	provisioned bool

@@ -134,7 +134,7 @@ func (n *Node) session(b *boot, s ssh.Session) {
 		_ = s.Exit(n.interact(ctx, s, window.Term, resized))
 		return
 	}
-	streams := shell.Streams{Stdin: s, Stdout: s}
+	streams := shell.Streams{Stdin: n.takeTurns(ctx, s.Context().SessionID(), command, s), Stdout: s}
 	if !hasTerminal {
 		streams.Stderr = s.Stderr()
 	}
@@ -142,6 +142,7 @@ func (n *Node) session(b *boot, s ssh.Session) {
 		command = "bash"
 	}
 	status := n.run(ctx, b, streams, "ssh", command)
+	n.uploads.commandEnded(command)
 	if ctx.Err() == nil {
 		_ = s.Exit(status) // the client may have gone
 	}

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/rehearse-dev/rehearse/internal/sim/cloud"
+	"github.com/rehearse-dev/rehearse/internal/sim/pace"
 )
 
 func TestACommandGivesItsStreamsAndStatus(t *testing.T) {
@@ -40,6 +41,32 @@ func TestAScriptIsUploadedAndRunAsTerraformDoesIt(t *testing.T) {
 	r.Expect(session.RequestPty("xterm", 40, 80, ssh.TerminalModes{})).To(Succeed())
 	r.Expect(session.Output("/tmp/provision.sh")).To(BeEquivalentTo("went on as /tmp/provision.sh\r\n"))
 	r.Expect(s.transcript()).To(ContainSubstring("| source /etc/os-release"))
+}
+
+func TestTwoUploadsOfOneFileTakeTurnsUnlessAScriptRanBetweenThem(t *testing.T) {
+	r := newRig(t)
+	s := r.boot(1)
+	upload := func(name, text string) error {
+		session := must(must(s.login()).NewSession())
+		session.Stdin = strings.NewReader(fmt.Sprintf("C0755 %d %s\n%s\x00", len(text), name, text))
+		return session.Run("'scp' -vt /tmp")
+	}
+	use := func() ([]byte, error) { return must(must(s.login()).NewSession()).Output("/tmp/use.sh") }
+	r.Expect(upload("config", "zeroth")).To(Succeed())
+	r.Expect(upload("use.sh", "#!/bin/sh\ncat /tmp/config\n")).To(Succeed())
+	r.Expect(use()).To(BeEquivalentTo("zeroth"))
+	r.Expect(upload("config", "first")).To(Succeed())
+	r.Expect(r.ledger.List()).NotTo(ContainElement(ContainSubstring("race")))
+
+	r.clock.Drive(pace.Driver{Operations: 2})
+	second := make(chan error, 1)
+	go func() { second <- upload("config", "second") }()
+	r.Eventually(r.ledger.List).Should(ContainElement(ContainSubstring("race between two uploads of /tmp/config")))
+	r.Expect(use()).To(BeEquivalentTo("first"))
+
+	r.clock.Drive(pace.Driver{Operations: 1})
+	r.Eventually(second).Should(Receive(BeNil()))
+	r.Expect(use()).To(BeEquivalentTo("second"))
 }
 
 func TestSFTPReadsAndWritesTheServersFiles(t *testing.T) {

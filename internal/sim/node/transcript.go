@@ -102,11 +102,10 @@ func (e *entry) end(status int) {
 // scriptText is the content of the script that a command names. Terraform
 // empties each script after running it, so it is read now or never.
 func (n *Node) scriptText(command string) string {
-	command = strings.TrimSpace(command)
-	if !strings.HasPrefix(command, "/") || strings.ContainsAny(command, " \n") {
+	if !isScript(command) {
 		return ""
 	}
-	text, err := n.host.ReadFile(command)
+	text, err := n.host.ReadFile(strings.TrimSpace(command))
 	if err != nil || !utf8.Valid(text) {
 		return ""
 	}

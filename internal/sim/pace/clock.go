@@ -36,6 +36,7 @@ type Clock struct {
 	watched  []func() bool
 	scripts  map[*Script]struct{}
 	refusals map[string]int
+	yielding []context.CancelFunc // oldest first
 	driver   Driver
 
 	epoch   uint64 // counts changes
@@ -82,6 +83,9 @@ func newClock(realTime bool) *Clock {
 		ticked:   make(chan struct{}),
 	}
 }
+
+// RealTime reports that nothing is shortened or put in order.
+func (c *Clock) RealTime() bool { return c.realTime }
 
 // Busy reports work in hand until done is called. It is not itself a change:
 // a retry that fails as before must let the world go idle.
