@@ -118,6 +118,13 @@ var _ = Describe("the command", Label("harness"), func() {
 		Entry(nil, "set up"), Entry(nil, "plan"), Entry(nil, "apply"), Entry(nil, "destroy"),
 	)
 
+	It("names a failure before the destroy, and keeps it through a Ctrl-C", func() {
+		session := u.start(append(small, "--version", "v0.1.0", "--pin", "traefik=27.0.0")...)
+		Eventually(session.Err, patience, 5*time.Millisecond).Should(gbytes.Say(`Failed with chart-failed: .*\n.*s destroy\n`))
+		Eventually(session.Interrupt(), patience).Should(gexec.Exit(125))
+		Expect(u.printed(session).Also).To(ConsistOf(HaveField("ID", result.ChartFailed)))
+	})
+
 	It("leaves no process after kill -9, and the next run removes its folder", func() {
 		session := u.start(small...)
 		Eventually(session.Err, patience).Should(gbytes.Say(`s apply\n`))

@@ -49,3 +49,6 @@
   mentions: [ip_range]
   checks: {upgrade-safe: fail, destroy: pass}
   fault: subnets
+
+# No waiver passes a version that was never applied.
+- {scenario: csi-disabled, from: v0.3.0, version: v0.4.0, waive: [apply], verdict: inconclusive, mentions: [upgrade was not tried]}

@@ -27,8 +27,6 @@ type Options struct {
 	Traffic func(ctx context.Context, network, addr string) (net.Conn, error)
 	// Interval is the pause between looks; 2 s where it is zero.
 	Interval time.Duration
-	// Report is told each check's final outcome. It may be nil.
-	Report func(result.Check)
 }
 
 // reading is what one snapshot says of one check.
@@ -130,9 +128,6 @@ func Cluster(ctx context.Context, o Options) []result.Check {
 		}
 		if !o.ApplyStarted.IsZero() && w.latest.since.After(o.ApplyStarted) {
 			c.ReachedSeconds = seconds(w.latest.since.Sub(o.ApplyStarted))
-		}
-		if o.Report != nil {
-			o.Report(c)
 		}
 		checks = append(checks, c)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/rehearse-dev/rehearse/internal/backend"
 	"github.com/rehearse-dev/rehearse/internal/check"
+	"github.com/rehearse-dev/rehearse/internal/redact"
 	"github.com/rehearse-dev/rehearse/internal/result"
 	"github.com/rehearse-dev/rehearse/internal/snapshot"
 	"github.com/rehearse-dev/rehearse/internal/standin"
@@ -25,6 +26,8 @@ type Input struct {
 	Destroy      *terraform.Outcome
 	Leftovers    []backend.Leftover
 	StandIns     []standin.Entry
+	// Secrets, which may be nil, are masked in a text before a signature is made of it.
+	Secrets *redact.Redactor
 }
 
 // Finding is the diagnosis. It has a cause whenever a check fails the run.
@@ -87,6 +90,9 @@ func (q *inquiry) rules() []func() []lead {
 // Explain gives the causes of the checks that fail a run. With no checks, it
 // gives those of whatever is wrong with the cluster.
 func Explain(in Input) Finding {
+	if in.Secrets == nil {
+		in.Secrets = redact.New()
+	}
 	q := &inquiry{Input: in, s: in.Snapshot, members: in.Snapshot.Members(), apply: failures(in.Snapshot.Last())}
 	q.open = slices.DeleteFunc(slices.Clone(in.Checks), func(c result.Check) bool { return !in.Policy.Decides(c) })
 	if q.live() {

@@ -24,7 +24,6 @@ var (
 	blockHeader      = regexp.MustCompile(`^(?:resource|data) "([^"]+)" "([^"]+)"`)
 	timedOut         = regexp.MustCompile(`(?i)timed out|exceeded its progress deadline`)
 	waiting          = regexp.MustCompile(`(?i)^waiting for`)
-	suppressed       = regexp.MustCompile(`output suppressed`)
 	k3sJournal       = regexp.MustCompile(`^\w{3} +\d+ [\d:]+ \S+ k3s(-agent)?(\[\d+\])?: `)
 	startFailed      = regexp.MustCompile(`Job for k3s\S* failed|k3s(-agent)?\.service|helm-install-`)
 )
@@ -116,7 +115,7 @@ func (f failure) output() []string {
 	var kept []string
 	for _, line := range printed {
 		line = snapshot.Line(line)
-		if line != "" && !strings.HasPrefix(strings.TrimLeft(line, "+"), " ") && !suppressed.MatchString(line) {
+		if line != "" && !strings.HasPrefix(strings.TrimLeft(line, "+"), " ") && !terraform.Hides(line) {
 			kept = append(kept, line)
 		}
 	}

@@ -94,6 +94,10 @@ func (q *inquiry) leaks() []lead {
 	}
 	for _, f := range failures(q.Destroy) {
 		l.Evidence = append(l.Evidence, strings.TrimSuffix(f.ending()+": "+f.Summary, ": "))
+		// A script that kept the destroy from ending may have waited for something that we lack.
+		if maker == "" && f.op.Provisioner != "" && (f.waited() || f.muted()) {
+			l.vague, l.script, l.quote = true, &f, f.text()
+		}
 	}
 	l.Evidence = l.Evidence[:min(len(l.Evidence), 3)]
 	for _, left := range slices.Concat(culprits, q.Leftovers) {

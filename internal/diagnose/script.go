@@ -10,6 +10,7 @@ import (
 
 	"github.com/rehearse-dev/rehearse/internal/result"
 	"github.com/rehearse-dev/rehearse/internal/snapshot"
+	"github.com/rehearse-dev/rehearse/internal/terraform"
 )
 
 var complaint = regexp.MustCompile(`(?i)error|fail|fatal|not found|no such|denied|cannot|can't|unable|invalid|refused|could not|unbound`)
@@ -39,7 +40,7 @@ func (q *inquiry) scriptLead(f failure) lead {
 	if f.status() == "" {
 		l.Evidence = append(l.Evidence, f.Detail)
 	}
-	if lastMatch(f.op.Output, suppressed) != "" {
+	if slices.ContainsFunc(f.op.Output, terraform.Hides) {
 		l.Evidence = append(l.Evidence, "Terraform hid the output, because the script holds a sensitive value")
 	}
 	l.Advice = "The evidence folder has the commands that ran and their output. If the failing one is yours " +

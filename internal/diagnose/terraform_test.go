@@ -2,11 +2,14 @@ package diagnose_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/rehearse-dev/rehearse/internal/backend"
+	"github.com/rehearse-dev/rehearse/internal/redact"
 	"github.com/rehearse-dev/rehearse/internal/result"
 	"github.com/rehearse-dev/rehearse/internal/snapshot"
+	"github.com/rehearse-dev/rehearse/internal/standin"
 	"github.com/rehearse-dev/rehearse/internal/terraform"
 )
 
@@ -86,4 +89,30 @@ func TestTerraformFailures(t *testing.T) {
 func leak(w *world) {
 	w.Destroy = &terraform.Outcome{Failed: true, Errors: []terraform.Diagnostic{{Address: "hcloud_network_subnet.a[0]", Summary: "network has attached resources (service_error)"}}}
 	w.Leftovers = []backend.Leftover{{Kind: "load_balancer", Name: "own", Labels: map[string]string{snapshot.ServiceUIDLabel: "u"}}}
+}
+
+func TestAScriptThatHoldsUpTheDestroyMayWaitForAGap(t *testing.T) {
+	hangs := func(w *world) {
+		w.Destroy = &terraform.Outcome{Command: "destroy", Failed: true, Stopped: terraform.Stalled, Operations: []terraform.Operation{
+			{Address: "null_resource.drain", State: terraform.Running, Provisioner: "local-exec", Output: are("Waiting for the drain")},
+		}}
+		w.Leftovers = []backend.Leftover{{Kind: "server", Name: "a"}}
+	}
+	tell(t, []story{
+		{name: "with no gap", happens: hangs, signatures: are("leak: server")},
+		{name: "with one", happens: func(w *world) {
+			hangs(w)
+			w.StandIns = []standin.Entry{{Kind: standin.Command, Name: "helm", Missing: true, Node: "workstation"}}
+		}, signatures: are("not-simulated: command helm")},
+	})
+}
+
+func TestNoSecretIsRewrittenIntoASignature(t *testing.T) {
+	w := newWorld(1)
+	w.Secrets = redact.New()
+	w.Secrets.Add("Summer-2024!xyz")
+	w.exits("agents", 1, 1, "cannot log in with Summer-2024!xyz or password=abc123x")
+	if got := w.explain(t).Causes[0].Signature; !strings.Contains(got, "cannot log in") || strings.Contains(got, "Summer") || strings.Contains(got, "abc123x") {
+		t.Errorf("the signature is %q", got)
+	}
 }

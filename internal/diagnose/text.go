@@ -70,7 +70,8 @@ var volatile = []struct {
 
 // stable takes out of a message all that differs between runs of the same fault.
 func (q *inquiry) stable(text string) string {
-	text = snapshot.Line(text)
+	// Once it has been rewritten, a secret is no longer recognised.
+	text = snapshot.Line(q.Secrets.String(text))
 	var names []string
 	for _, m := range q.members {
 		names = append(names, m.Name)

@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/hashicorp/hcl/v2/hclwrite"
+	"github.com/zclconf/go-cty/cty"
 
 	"github.com/rehearse-dev/rehearse/internal/redact"
 )
@@ -42,8 +43,12 @@ func (b *build) digest(assets map[string][]byte, secrets []string) string {
 		parts = append(parts, fmt.Sprintf("%q %q\n", name, mask.Known(string(data))))
 	}
 	slices.Sort(parts)
-	sum := sha256.Sum256([]byte(strings.Join(parts, "")))
-	return hex.EncodeToString(sum[:])
+	return sum(parts...)
+}
+
+func sum(parts ...string) string {
+	hash := sha256.Sum256([]byte(strings.Join(parts, "")))
+	return hex.EncodeToString(hash[:])
 }
 
 func (s *scope) digestParts(d declaration) []string {
@@ -76,4 +81,17 @@ func withoutLayout(text string) string {
 		}
 	}
 	return fmt.Sprintf("%q", words)
+}
+
+// switches writes the variables that are no text: sensitive or not, they can decide a verdict.
+func (b *build) switches() string {
+	root, found := b.scopes()[0], map[string]cty.Value{}
+	for address := range root.declared {
+		if name, isVariable := strings.CutPrefix(address, "var."); isVariable {
+			if v := root.lookUp(address); v.IsWhollyKnown() && (v.Type() == cty.Bool || v.Type() == cty.Number) {
+				found[name] = v
+			}
+		}
+	}
+	return string(valuesText(found))
 }

@@ -30,6 +30,8 @@ type Prepared struct {
 	// Digest covers the effective inputs: not their layout, their secrets, the
 	// module's version, or what adapts them to a version or a date.
 	Digest string
+	// Fitted also covers what adapts them, and sensitive switches and numbers.
+	Fitted string
 	// Address is the module's, such as module.x or module.a.module.b.
 	Address string
 	// Notes say what was assumed or left out. StandIns describe Seeds.
@@ -53,6 +55,13 @@ type Prepared struct {
 	assets   map[string][]byte
 	tokens   []string
 	commands []commands
+	// exact covers the secrets too, so it must not be stored.
+	exact string
+}
+
+// Same reports whether applying one after the other would change no input.
+func (p *Prepared) Same(other *Prepared) bool {
+	return p.Digest == other.Digest && p.exact == other.exact
 }
 
 // Prepare checks the configuration against a module and rewrites it in memory.
@@ -91,6 +100,8 @@ func (c *Config) Prepare(in Inputs) (*Prepared, error) {
 		secrets.add(redact.FindInDocument(string(data))...)
 	}
 	p.Secrets = secrets.list()
+	p.Fitted = sum(b.digest(nil, p.Secrets), b.switches())
+	p.exact = sum(b.digest(p.assets, nil), string(valuesText(p.values)))
 
 	// The digest is of the question as it was asked, before it was fitted to a version.
 	if err := asked.assign(slices.DeleteFunc(slices.Clone(in.Set), func(a Assignment) bool { return a.Adapts })); err != nil {

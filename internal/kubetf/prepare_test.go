@@ -303,3 +303,33 @@ func TestThePollIntervalReachesEachHetznerProviderAndMovesNoLine(t *testing.T) {
 		t.Errorf("the copy is:\n%s", got)
 	}
 }
+
+func TestWhatTheDigestLeavesOutStillTellsTwoAppliesApart(t *testing.T) {
+	files := tree{"kube.tf": `variable "on" {
+  type      = bool
+  sensitive = true
+  default   = false
+}
+variable "password" {
+  sensitive = true
+  default   = "the-first-secret"
+}
+` + cluster("enable_longhorn = var.on", "needed = var.password")}
+	adapting := flags(t, "ssh_port=2222")
+	adapting[0].Adapts = true
+	base := prepare(t, files, kubetf.Inputs{})
+	for name, c := range map[string]struct {
+		in           kubetf.Inputs
+		same, fitted bool
+	}{
+		"nothing":            {kubetf.Inputs{}, true, true},
+		"an adaptation":      {kubetf.Inputs{Set: adapting}, false, false},
+		"a sensitive switch": {kubetf.Inputs{Vars: []string{"on=true"}}, false, false},
+		"a secret":           {kubetf.Inputs{Vars: []string{"password=the-second-secret"}}, false, true},
+	} {
+		p := prepare(t, files, c.in)
+		if p.Digest != base.Digest || p.Same(base) != c.same || (p.Fitted == base.Fitted) != c.fitted {
+			t.Errorf("%s: equal digests %t, same %t, equal fitted digests %t", name, p.Digest == base.Digest, p.Same(base), p.Fitted == base.Fitted)
+		}
+	}
+}

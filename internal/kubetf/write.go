@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/hashicorp/hcl/v2/hclwrite"
+	"github.com/zclconf/go-cty/cty"
 )
 
 // ModuleDir is where, in the work folder, the copy expects the module's tree.
@@ -110,11 +111,7 @@ func (p *Prepared) render(id Identity, addresses []string) (map[string][]byte, e
 			files[path.Join(f.out, overridesFile)] = overrides
 		}
 	}
-	values := hclwrite.NewEmptyFile()
-	for _, name := range slices.Sorted(maps.Keys(p.values)) {
-		values.Body().SetAttributeValue(name, p.values[name])
-	}
-	files[valuesFile] = values.Bytes()
+	files[valuesFile] = valuesText(p.values)
 	// The token may also be passed to manifests or Helm values.
 	for name := range files {
 		for _, token := range p.tokens {
@@ -125,4 +122,12 @@ func (p *Prepared) render(id Identity, addresses []string) (map[string][]byte, e
 	files[identityDir+"/key.pub"] = []byte(id.PublicKey)
 	files[identityDir+"/key"] = []byte(id.PrivateKey)
 	return files, nil
+}
+
+func valuesText(values map[string]cty.Value) []byte {
+	file := hclwrite.NewEmptyFile()
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		file.Body().SetAttributeValue(name, values[name])
+	}
+	return file.Bytes()
 }

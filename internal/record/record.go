@@ -66,7 +66,7 @@ func (all windows) advise(r *result.Result) {
 // nearest picks the first window of a signature that does not end before the
 // release, which may be nil; else the last. Of equal ones it takes a known fix.
 func (all windows) nearest(signature string, release *semver.Version) (best window, found bool) {
-	same := slices.DeleteFunc(slices.Clone(all), func(w window) bool { return w.Signature != signature || all.outlast(w) })
+	same := slices.DeleteFunc(slices.Clone(all), func(w window) bool { return w.Signature != signature })
 	slices.SortStableFunc(same, func(a, b window) int { return cmp.Or(a.LastBad.Compare(b.LastBad), a.FirstBad.Compare(b.FirstBad)) })
 	for _, w := range same {
 		switch {
@@ -79,15 +79,6 @@ func (all windows) nearest(signature string, release *semver.Version) (best wind
 		}
 	}
 	return best, found
-}
-
-// outlast reports whether another scenario fails that way on both sides of what
-// a window takes for its fix. The pass was then luck.
-func (all windows) outlast(w window) bool {
-	fix := cmp.Or(w.FixedIn, w.FixedBy)
-	return fix != nil && slices.ContainsFunc(all, func(other window) bool {
-		return other.Signature == w.Signature && other.FirstBad.LessThan(fix) && !other.LastBad.LessThan(fix)
-	})
 }
 
 func (w window) describe(release *semver.Version) string {

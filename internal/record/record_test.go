@@ -11,8 +11,6 @@ import (
 )
 
 const example = `[
-	{"signature": "null", "first_bad": "v1.2.0", "last_bad": "v1.4.0", "fixed_in": "v1.5.0"},
-	{"signature": "null", "first_bad": "v1.6.0", "last_bad": "v1.10.0", "fixed_in": "v1.11.0"},
 	{"signature": "null", "first_bad": "v1.2.0", "last_bad": "v1.10.0", "fixed_by": "v1.12.0"},
 	{"signature": "null", "first_bad": "v1.2.0", "last_bad": "v1.10.0", "fixed_in": "v1.11.0"},
 	{"signature": "null", "first_bad": "v2.0.0", "last_bad": "v2.0.0", "fixed_by": "v2.2.0"},

@@ -185,9 +185,6 @@ func isBareSecret(text string, name, value span, yamlKey bool) bool {
 	return beginsLine && (after == "" || !isWordByte(after, 0))
 }
 
-// Args returns a command line with its secrets masked.
-func Args(argv []string) []string { return New().Args(argv) }
-
 // Args returns a command line with its secrets masked, the known ones too.
 func (r *Redactor) Args(argv []string) []string {
 	masked := slices.Clone(argv)

@@ -97,7 +97,7 @@ func TestState(t *testing.T) {
 }
 
 func TestArgs(t *testing.T) {
-	got := redact.Args([]string{"run", "--var", "hcloud_token=a b", "--set=robot_password=\"x\"", "--set", `s3={secret-key="planted",bucket="b"}`, "--module", "https://me:planted@example.com/m", "--set", "a=true"})
+	got := redact.New().Args([]string{"run", "--var", "hcloud_token=a b", "--set=robot_password=\"x\"", "--set", `s3={secret-key="planted",bucket="b"}`, "--module", "https://me:planted@example.com/m", "--set", "a=true"})
 	want := []string{"run", "--var", "hcloud_token=[redacted]", "--set=robot_password=[redacted]", "--set", `s3={secret-key="[redacted]",bucket="b"}`, "--module", "https://me:[redacted]@example.com/m", "--set", "a=true"}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q", got)

@@ -3,6 +3,7 @@
 package terraform
 
 import (
+	"strings"
 	"time"
 
 	tfjson "github.com/hashicorp/terraform-json"
@@ -102,3 +103,7 @@ func (o *Outcome) In(state OperationState) []Operation {
 // Crashed is the summary of the error that stands for a command that failed
 // and printed none.
 const Crashed = "Terraform crashed or was killed"
+
+// Hides reports whether a line stands for output that Terraform withheld, as it
+// does where a provisioner is given a sensitive value.
+func Hides(line string) bool { return strings.Contains(line, "output suppressed") }

@@ -84,7 +84,7 @@ func (s storedState) shown() *tfjson.State {
 
 // untyped drops the type that is stored beside an attribute which may have any.
 func untyped(attribute any) any {
-	if pair, ok := attribute.(map[string]any); ok && len(pair) == 2 {
+	if pair, ok := attribute.(map[string]any); ok && len(pair) == 2 && pair["value"] != nil {
 		text, _ := json.Marshal(pair["type"]) // it was JSON a moment ago
 		if _, err := ctyjson.UnmarshalType(text); err == nil {
 			return pair["value"]

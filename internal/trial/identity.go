@@ -23,9 +23,9 @@ func (t *Trial) Identity() result.Result {
 		Harness: version.String(), Command: t.redactor().Args(t.repeat().args()),
 		Notes: slices.Concat(t.notices, t.notes),
 	}
-	var inputs []string
+	var inputs, fitted []string
 	for _, s := range t.stages {
-		inputs = append(inputs, s.config.Digest)
+		inputs, fitted = append(inputs, s.config.Digest), append(fitted, s.config.Fitted, s.revision.TreeDigest)
 		if s.origin {
 			r.From, inputs = &s.revision.Module, append(inputs, s.revision.TreeDigest)
 		}
@@ -40,7 +40,7 @@ func (t *Trial) Identity() result.Result {
 	}
 	// fmt prints a map in the order of its keys.
 	r.InputsDigest = digest(inputs, t.scenario.Faults, t.scenario.Deadlines, t.policy, t.engine(), t.parallelism(), t.request.RealTime)
-	r.Fingerprint = digest(r.InputsDigest, r.Scenario, r.Module.TreeDigest, r.Backend, r.AsOf, r.Pins, build(),
+	r.Fingerprint = digest(r.InputsDigest, fitted, r.Scenario, r.Module.TreeDigest, r.Backend, r.AsOf, r.Pins, build(),
 		t.settings.Offline, t.settings.Clones != "", t.settings.Providers != "")
 	return r
 }

@@ -31,7 +31,7 @@ func (r *run) performWatched(ctx context.Context, visit func(context.Context, *L
 		r.trouble = err
 		return false
 	}
-	if r.sim != nil && r.failed() {
+	if r.sim != nil && r.trouble == nil && r.failing() {
 		if _, whole := toolchain.Sandbox().Find(r.settings.Cache); !whole {
 			r.trouble = errors.New("the tools in the cache were removed or damaged meanwhile; the next run installs them again")
 		}

@@ -64,6 +64,8 @@ type run struct {
 	leftovers                 []backend.Leftover
 	// trouble is what kept the run from a verdict, if anything.
 	trouble error
+	// announced holds the causes that were named before the destroy.
+	announced []result.Cause
 	// closing holds notes on the clean-up.
 	closing []string
 }

@@ -104,7 +104,7 @@ func (t *Trial) addStage(ctx context.Context, config *kubetf.Config, revision mo
 	}
 	// A flag may have overridden all that a step changes.
 	if n := len(t.stages); n > 0 {
-		if last := &t.stages[n-1]; last.revision.TreeDigest == revision.TreeDigest && last.config.Digest == prepared.Digest && len(t.then) == 0 {
+		if last := &t.stages[n-1]; last.revision.TreeDigest == revision.TreeDigest && last.config.Same(prepared) && len(t.then) == 0 {
 			last.origin = false
 			return nil
 		}

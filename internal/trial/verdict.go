@@ -40,7 +40,10 @@ func (r *run) failed() bool {
 }
 
 // failing reports whether the run would not pass as it stands.
-func (r *run) failing() bool { return r.trouble != nil || r.failed() }
+func (r *run) failing() bool {
+	_, verdict := r.judged()
+	return r.trouble != nil || verdict != result.Pass
+}
 
 // conclude makes the result, from all that was seen so far.
 func (r *run) conclude(interrupted bool) *result.Result {
@@ -70,13 +73,18 @@ func (r *run) conclude(interrupted bool) *result.Result {
 	switch {
 	case interrupted:
 		res.Verdict, res.Interrupted = result.Inconclusive, true
-		causes = []result.Cause{{
+		causes = append([]result.Cause{{
 			ID: result.Unknown, Signature: "unknown: interrupted", Summary: "The run was interrupted.", Advice: "Run it again.",
-		}}
+		}}, r.announced...)
 	case r.trouble != nil:
-		res.Verdict, causes = result.Inconclusive, []result.Cause{r.troubleCause()}
+		res.Verdict, causes = result.Inconclusive, append([]result.Cause{r.troubleCause()}, r.announced...)
 	case res.Verdict == result.Fail:
 		res.Verdict, causes = r.explain(res.Checks)
+	case r.reached != nil && r.reached.origin:
+		// No waiver makes a pass for a version that was never applied.
+		res.Verdict, causes = result.Inconclusive, []result.Cause{{
+			ID: result.Unknown, Signature: "unknown: upgrade not tried", Summary: r.notTried(), Advice: "Run it without --waive apply, to see why.",
+		}}
 	}
 	res.Verdict, causes = r.weighDownloads(res.Verdict, causes)
 	if len(causes) > 0 {
@@ -89,11 +97,12 @@ func (r *run) conclude(interrupted bool) *result.Result {
 
 // announce names a failure before the destroy, which can take as long as all the rest.
 func (r *run) announce() {
-	if r.trouble != nil || !r.failed() {
+	if r.trouble != nil || !r.failing() {
 		return
 	}
 	r.learnSecrets()
 	if res := r.conclude(false); res.Verdict == result.Fail {
+		r.announced = append([]result.Cause{*res.Cause}, res.Also...)
 		r.timeline.Note(fmt.Sprintf("Failed with %s: %s", res.Cause.ID, res.Cause.Summary))
 	}
 }
@@ -122,17 +131,22 @@ func (r *run) explain(checks []result.Check) (result.Verdict, []result.Cause) {
 	finding := diagnose.Explain(diagnose.Input{
 		Snapshot: cmp.Or(r.study, &snapshot.Snapshot{Terraform: r.outcomes}), Checks: checks, Policy: r.policy,
 		Replacements: r.replacements, Replan: r.replan, Destroy: r.destroy, Leftovers: r.leftovers, StandIns: r.ledger.Entries(),
+		Secrets: r.secrets,
 	})
 	if r.reached.origin {
 		// The version under test was never applied, so it is not to blame.
 		finding.Inconclusive = true
 		root := &finding.Causes[0]
-		root.Summary = fmt.Sprintf("The upgrade was not tried, since the first apply, of %s, failed. %s", r.reached.revision.Version, root.Summary)
+		root.Summary = r.notTried() + " " + root.Summary
 	}
 	if finding.Inconclusive {
 		return result.Inconclusive, finding.Causes
 	}
 	return result.Fail, finding.Causes
+}
+
+func (r *run) notTried() string {
+	return fmt.Sprintf("The upgrade was not tried, since the first apply, of %s, failed.", r.reached.revision.Version)
 }
 
 // mask takes secrets out of every text that may quote the run.

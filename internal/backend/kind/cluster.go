@@ -17,11 +17,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
-	"k8s.io/klog/v2"
 
 	"github.com/rehearse-dev/rehearse/internal/backend/kind/engine"
 	"github.com/rehearse-dev/rehearse/internal/backend/kind/guest"
@@ -41,9 +39,6 @@ const (
 	deleteLimit  = 3 * time.Minute
 	silenceLimit = 2 * time.Minute
 )
-
-// Client libraries log to stderr through klog, which has one logger for the process.
-var silenceKlog = sync.OnceFunc(func() { klog.SetLogger(logr.Discard()) })
 
 // cluster is one kind cluster. It implements local.Kubernetes.
 type cluster struct {
@@ -68,7 +63,6 @@ type cluster struct {
 
 func startCluster(ctx context.Context, s Settings, parts local.Parts) (*cluster, error) {
 	defer parts.Clock.Busy()()
-	silenceKlog()
 	c := &cluster{Settings: s, parts: parts, name: "rehearse-" + strings.ToLower(rand.Text()[:8])}
 	c.life, c.end = context.WithCancel(ctx)
 	c.close = sync.OnceValue(c.takeDown)

@@ -1,7 +1,7 @@
 package ccm
 
 import (
-	"fmt"
+	"encoding/json"
 	"sync"
 	"time"
 
@@ -27,7 +27,8 @@ type loss struct {
 }
 
 func describeService(s *corev1.Service) string {
-	return fmt.Sprint(s.Annotations, s.Spec.Type, s.Spec.Ports)
+	text, _ := json.Marshal([]any{s.Annotations, s.Spec.Type, s.Spec.Ports}) // API types always encode
+	return string(text)
 }
 
 func (l *losses) found(service *corev1.Service) {

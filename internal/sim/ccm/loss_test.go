@@ -22,3 +22,10 @@ func TestALoadBalancerThatOthersDeletedStaysGoneUntilTheServiceChanges(t *testin
 	w.edit(func(s *corev1.Service) { s.Spec.Ports = []corev1.ServicePort{{Port: 443, NodePort: 30443}} })
 	w.Eventually(w.balancers).Should(ConsistOf(HaveField("Name", "ingress")))
 }
+
+func TestAServiceThatIsReadAgainHasNotChanged(t *testing.T) {
+	service := &corev1.Service{Spec: corev1.ServiceSpec{Ports: []corev1.ServicePort{{Port: 80, AppProtocol: new("http")}}}}
+	var l losses
+	l.found(service)
+	NewWithT(t).Expect(l.tooSoon(service.DeepCopy())).To(BeTrue())
+}

@@ -6,7 +6,6 @@ import (
 	"net/netip"
 	"reflect"
 	"slices"
-	"strconv"
 )
 
 // Machines runs the servers. It is called outside the API's lock, before the
@@ -21,11 +20,10 @@ type Machines interface {
 // Machine is a server as its hardware and metadata service present it.
 type Machine struct {
 	ID int64
-	// Arch is x86 or arm. Image is a system image's name, or a snapshot's ID.
-	Name, Type, Arch, Location, Image, OSFlavor string
-	ImageLabels                                 map[string]string
-	Cores                                       int
-	MemoryGB                                    float64
+	// Arch is x86 or arm.
+	Name, Arch string
+	Cores      int
+	MemoryGB   float64
 	// PublicIPv4 and PublicIPv6 are invalid where the server has none.
 	PublicIPv4, PublicIPv6 netip.Addr
 	// Private is in the order of attachment.
@@ -44,10 +42,9 @@ type Machine struct {
 
 // NIC is a server's interface in a private network. Range is the whole network's.
 type NIC struct {
-	NetworkID int64
-	IP        netip.Addr
-	MAC       string
-	Range     netip.Prefix
+	IP    netip.Addr
+	MAC   string
+	Range netip.Prefix
 }
 
 // Volume is an attached volume.
@@ -110,12 +107,10 @@ func (a *account) machine(s *server) Machine {
 		keys = s.rescueKeys
 	}
 	return Machine{
-		ID: s.ID, Name: s.Name, Type: s.Type.Name, Arch: s.Type.Architecture, Location: s.at.Name,
-		Image: cmp.Or(s.Image.Name, strconv.FormatInt(s.Image.ID, 10)), OSFlavor: s.Image.Flavor, ImageLabels: maps.Clone(s.Image.Labels),
-		Cores: s.Type.Cores, MemoryGB: s.Type.Memory,
+		ID: s.ID, Name: s.Name, Arch: s.Type.Architecture, Cores: s.Type.Cores, MemoryGB: s.Type.Memory,
 		PublicIPv4: a.primaryIP(s, ipv4).host(), PublicIPv6: a.primaryIP(s, ipv6).host(),
 		Private: each(a.memberships(s.ID), func(m *member) NIC {
-			return NIC{NetworkID: m.network.ID, IP: m.IP, MAC: m.mac(), Range: m.network.Range}
+			return NIC{IP: m.IP, MAC: m.mac(), Range: m.network.Range}
 		}),
 		Volumes:  each(a.volumesOf(s), func(v *volume) Volume { return Volume{ID: v.ID, Device: v.device(), Format: v.Format} }),
 		UserData: s.userData, AuthorizedKeys: slices.Clone(keys),

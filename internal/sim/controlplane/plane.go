@@ -13,14 +13,13 @@ import (
 	"sync"
 	"time"
 
-	"github.com/go-logr/logr"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
-	"k8s.io/klog/v2"
 
 	"github.com/rehearse-dev/rehearse/internal/jail"
 	"github.com/rehearse-dev/rehearse/internal/sim/pace"
+	_ "github.com/rehearse-dev/rehearse/internal/sim/reconcile" // it silences the client libraries' log
 	"github.com/rehearse-dev/rehearse/internal/standin"
 	"github.com/rehearse-dev/rehearse/internal/toolchain"
 )
@@ -60,13 +59,9 @@ type Plane struct {
 	close func() error
 }
 
-// Client libraries log to stderr through klog, which has one logger for the process.
-var silenceKlog = sync.OnceFunc(func() { klog.SetLogger(logr.Discard()) })
-
 // Start returns once the API serves and the controllers work. The plane runs
 // until it is closed or ctx ends.
 func Start(ctx context.Context, opts Options) (*Plane, error) {
-	silenceKlog()
 	p := &Plane{opts: opts}
 	p.life, p.end = context.WithCancelCause(ctx)
 	p.close = sync.OnceValue(p.shutDown)

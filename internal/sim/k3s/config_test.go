@@ -64,7 +64,7 @@ func TestTheWaitForTheCloudControllerDependsOnTheRelease(t *testing.T) {
 		"v1.29.6+k3s1": {true, true}, "v1.31.0+k3s1": {true, true}, "": {true, true},
 	} {
 		r := parseRelease(version)
-		NewWithT(t).Expect([2]bool{r.has(waitsForCloud), r.has(waitsForEver)}).To(Equal(want), version)
+		NewWithT(t).Expect([2]bool{r.has(changes().WaitsForCloud), r.has(changes().WaitsForEver)}).To(Equal(want), version)
 	}
 }
 

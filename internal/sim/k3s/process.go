@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rehearse-dev/rehearse/internal/standin"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -144,7 +145,7 @@ func (p *Process) serve() error {
 		p.cluster.offerServer(p.launch.Machine.ID, own)
 		p.notify("k3s is up and running")
 	}
-	if !server.on("disable-network-policy") && p.release.has(waitsForCloud) {
+	if !server.on("disable-network-policy") && p.release.has(changes().WaitsForCloud) {
 		if err := p.awaitCloud(node.Name); err != nil {
 			return err
 		}
@@ -210,7 +211,7 @@ func (p *Process) register(node Node) error {
 // awaitCloud is the network policy controller's wait for its node's addresses.
 func (p *Process) awaitCloud(name string) error {
 	ctx := p.ctx
-	if !p.release.has(waitsForEver) {
+	if !p.release.has(changes().WaitsForEver) {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, cloudWaitLimit)
 		defer cancel()
@@ -225,6 +226,9 @@ func (p *Process) awaitCloud(name string) error {
 		return ""
 	})
 	if err != nil {
+		if p.ctx.Err() == nil && p.cluster.opts.Clock.Working() {
+			p.note(standin.Entry{Name: "a cluster as quick as k3s's wait for the cloud controller", Missing: true})
+		}
 		return fmt.Errorf("network policy controller timed out waiting for %s taint to be removed from Node %s: timed out waiting for the condition", UninitializedTaint, name)
 	}
 	return nil

@@ -1,9 +1,12 @@
 package k3s
 
 import (
+	_ "embed"
+	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/version"
+	"sigs.k8s.io/yaml"
 )
 
 // release is a version of k3s, for the behaviour that differs between them.
@@ -21,14 +24,23 @@ func parseRelease(text string) release {
 // when it was made. Later lines always had it.
 type backport map[uint]uint
 
-var (
-	// From January 2024 the network policy controller waits for the cloud controller.
-	waitsForCloud = backport{26: 13, 27: 10, 28: 6, 29: 1}
-	// From May 2024 it no longer gives up.
-	waitsForEver = backport{27: 14, 28: 10, 29: 5, 30: 1}
-)
+//go:embed versions.yaml
+var versionsYAML []byte
 
-// cloudWaitLimit is how long the releases between those two wait.
+type versions struct {
+	WaitsForCloud backport `json:"waitsForCloud"`
+	WaitsForEver  backport `json:"waitsForEver"`
+	NoMasterLabel backport `json:"noMasterLabel"`
+}
+
+var changes = sync.OnceValue(func() (v versions) {
+	if err := yaml.UnmarshalStrict(versionsYAML, &v); err != nil {
+		panic("versions.yaml: " + err.Error())
+	}
+	return v
+})
+
+// cloudWaitLimit is how long a release waits for the cloud controller, unless it waits for ever.
 const cloudWaitLimit = time.Minute
 
 func (r release) has(change backport) bool {
@@ -43,4 +55,4 @@ func (r release) has(change backport) bool {
 	return true
 }
 
-func (r release) labelsMasters() bool { return r.minor < 34 }
+func (r release) labelsMasters() bool { return !r.has(changes().NoMasterLabel) }

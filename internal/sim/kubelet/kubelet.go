@@ -20,9 +20,9 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
-	"k8s.io/client-go/util/retry"
 
 	"github.com/rehearse-dev/rehearse/internal/sim/pace"
+	"github.com/rehearse-dev/rehearse/internal/sim/reconcile"
 	"github.com/rehearse-dev/rehearse/internal/sim/workload"
 	"github.com/rehearse-dev/rehearse/internal/standin"
 )
@@ -102,27 +102,7 @@ func (k *Kubelets) open() error {
 }
 
 func (k *Kubelets) watch(resource string, example runtime.Object, selector fields.Selector, written, deleted func(any)) cache.Store {
-	store, controller := cache.NewInformerWithOptions(cache.InformerOptions{
-		ListerWatcher: cache.NewListWatchFromClient(k.client.CoreV1().RESTClient(), resource, "", selector),
-		ObjectType:    example,
-		Handler: cache.ResourceEventHandlerFuncs{
-			AddFunc: written,
-			UpdateFunc: func(old, object any) {
-				if old.(metav1.Object).GetUID() != object.(metav1.Object).GetUID() {
-					deleted(old)
-				}
-				written(object)
-			},
-			DeleteFunc: func(object any) {
-				if missed, ok := object.(cache.DeletedFinalStateUnknown); ok {
-					object = missed.Obj
-				}
-				if object != nil {
-					deleted(object)
-				}
-			},
-		},
-	})
+	store, controller := reconcile.Informer(k.client, resource, example, selector, written, deleted)
 	k.tasks.Go(func() { controller.RunWithContext(k.ctx) })
 	return store
 }
@@ -206,6 +186,10 @@ func (k *Kubelets) deletePod(pod *corev1.Pod) {
 // persist repeats a write while the API server may yet take it. A write that it
 // refuses is for an object that has gone or moved on, and a kubelet has no one to tell.
 func persist(ctx context.Context, write func() error) {
-	backoff := wait.Backoff{Duration: 20 * time.Millisecond, Factor: 2, Steps: 8}
-	_ = retry.OnError(backoff, func(err error) bool { return ctx.Err() == nil && !refused(err) }, write)
+	pause := wait.Backoff{Duration: 20 * time.Millisecond, Factor: 2, Steps: 8, Cap: 2 * time.Second}.DelayFunc()
+	// Its only error is that ctx has ended.
+	_ = pause.Until(ctx, true, true, func(context.Context) (bool, error) {
+		err := write()
+		return err == nil || refused(err), nil
+	})
 }

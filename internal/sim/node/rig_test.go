@@ -164,7 +164,7 @@ func (r *rig) boot(id byte, changes ...func(*cloud.Machine)) *server {
 		ID: int64(id), Name: fmt.Sprint("node-", id), Arch: "x86", Cores: 2, MemoryGB: 4, Running: true, Boots: 1,
 		PublicIPv4: netip.AddrFrom4([4]byte{203, 0, 113, id}), AuthorizedKeys: []string{publicKey(r.key)},
 		Private: []cloud.NIC{{
-			NetworkID: 1, IP: netip.AddrFrom4([4]byte{10, 0, 0, id}),
+			IP:  netip.AddrFrom4([4]byte{10, 0, 0, id}),
 			MAC: fmt.Sprintf("86:00:00:00:00:%02x", id), Range: netip.MustParsePrefix("10.0.0.0/8"),
 		}},
 	}}

@@ -4,7 +4,6 @@ package node
 
 import (
 	"context"
-	"slices"
 
 	"github.com/rehearse-dev/rehearse/internal/sim/shell"
 )
@@ -19,18 +18,5 @@ func (n *Node) semodule(_ context.Context, c *shell.Call) int {
 
 func (n *Node) getenforce(_ context.Context, c *shell.Call) int {
 	c.Printf("Enforcing\n")
-	return 0
-}
-
-func (n *Node) rpm(_ context.Context, c *shell.Call) int {
-	if !c.Has("-q") {
-		return c.Unsupported("other than -q")
-	}
-	for _, name := range c.Words() {
-		if !slices.Contains(image().Packages, name) {
-			return c.Unsupported("-q", name)
-		}
-		c.Printf("%s-1.0-1.noarch\n", name)
-	}
 	return 0
 }

@@ -26,6 +26,16 @@ func TestSystemctlKeepsTheStateOfUnits(t *testing.T) {
 	r.Expect(r.ledger.Entries()).To(BeEmpty())
 }
 
+func TestWhatSystemctlDoesNotKnowIsAGap(t *testing.T) {
+	r := newRig(t)
+	s := r.boot(1)
+	r.Expect(s.run("systemctl is-active k3s-agent").Status).To(Equal(3))
+	r.Expect(r.gaps()).To(BeEmpty())
+	r.Expect(s.run("systemctl is-active chronicle").Status).To(Equal(3))
+	r.Expect(s.run("systemctl list-timers").Status).NotTo(BeZero())
+	r.Expect(r.gaps()).To(ConsistOf("chronicle.service", ContainSubstring("list-timers")))
+}
+
 func TestAUnitThatWeDoNotRunIsListed(t *testing.T) {
 	r := newRig(t)
 	s := r.boot(1)

@@ -141,8 +141,9 @@ func (n *Node) session(b *boot, s ssh.Session) {
 	if command == "" {
 		command = "bash"
 	}
+	used := n.uploads.use(command)
 	status := n.run(ctx, b, streams, "ssh", command)
-	n.uploads.commandEnded(command)
+	used()
 	if ctx.Err() == nil {
 		_ = s.Exit(status) // the client may have gone
 	}

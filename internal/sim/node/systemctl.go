@@ -42,16 +42,17 @@ func (n *Node) systemctl(ctx context.Context, c *shell.Call) int {
 		}
 		return 0
 	}
+	act := n.controlUnit
+	switch verb {
+	case "status", "is-active", "is-failed", "is-enabled", "cat":
+		act = n.queryUnit
+	case "start", "stop", "restart", "reload", "try-restart", "reload-or-restart", "enable", "disable":
+	default:
+		return c.Unsupported(verb)
+	}
 	status := 0
 	for _, name := range names {
-		switch verb {
-		case "status", "is-active", "is-failed", "is-enabled", "cat":
-			status = max(status, n.queryUnit(c, verb, name))
-		case "start", "stop", "restart", "reload", "try-restart", "reload-or-restart", "enable", "disable":
-			status = max(status, n.controlUnit(ctx, c, verb, name))
-		default:
-			return c.Unsupported(verb)
-		}
+		status = max(status, act(ctx, c, verb, name))
 	}
 	return status
 }
@@ -63,13 +64,15 @@ func say(c *shell.Call, word string) {
 	}
 }
 
-func (n *Node) queryUnit(c *shell.Call, verb, name string) int {
+func (n *Node) queryUnit(_ context.Context, c *shell.Call, verb, name string) int {
 	u := n.unit(name)
 	state, enabled := inactive, false
 	if u != nil {
 		n.mu.Lock()
 		state, enabled = u.state, u.enabled
 		n.mu.Unlock()
+	} else if verb != "is-failed" {
+		n.noteUnknownUnit(name)
 	}
 	switch {
 	case verb == "is-failed":
@@ -99,13 +102,18 @@ func (n *Node) queryUnit(c *shell.Call, verb, name string) int {
 	return 0
 }
 
+// noteUnknownUnit records a gap. We know that the units of k3s and rke2 come only
+// from their installers, but any other may be in the real image.
+func (n *Node) noteUnknownUnit(name string) {
+	if !strings.HasPrefix(name, "k3s") && !strings.HasPrefix(name, "rke2") {
+		n.host.Missing(standin.Feature, unitName(name))
+	}
+}
+
 func (n *Node) controlUnit(ctx context.Context, c *shell.Call, verb, name string) int {
 	u := n.unit(name)
 	if u == nil {
-		// We know that k3s's units come only from its installer. Any other may be in the real image.
-		if !strings.HasPrefix(name, "k3s") {
-			n.host.Missing(standin.Feature, unitName(name))
-		}
+		n.noteUnknownUnit(name)
 		return c.Fail(unitNotLoaded, "Failed to %s %s: Unit %[2]s not found.", verb, unitName(name))
 	}
 	if verb == "enable" || verb == "disable" {

@@ -6,11 +6,14 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"errors"
 	"io"
+	"maps"
 	"path"
 	"regexp"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/rehearse-dev/rehearse/internal/standin"
 )
@@ -21,7 +24,7 @@ var (
 	uploadHeader  = regexp.MustCompile(`^C\d+ \d+ (.+)\n$`)
 )
 
-// uploads holds the files that have been uploaded since a script last ended, with each one's connection.
+// uploads holds the uploaded files that no script has run on yet, with each one's connection.
 type uploads struct {
 	mu     sync.Mutex
 	unused map[string]string
@@ -39,11 +42,18 @@ func (u *uploads) claim(file, connection string) (contested bool) {
 	return held && owner != connection
 }
 
-func (u *uploads) commandEnded(command string) {
-	if isScript(command) {
+// use notes that a command begins. When a script ends, the files that it found there count as used.
+func (u *uploads) use(command string) (ended func()) {
+	if !isScript(command) {
+		return func() {}
+	}
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	found := maps.Clone(u.unused)
+	return func() {
 		u.mu.Lock()
 		defer u.mu.Unlock()
-		clear(u.unused)
+		maps.DeleteFunc(u.unused, func(file, connection string) bool { return found[file] == connection })
 	}
 }
 
@@ -66,12 +76,23 @@ func (n *Node) takeTurns(ctx context.Context, connection, command string, input 
 	header = bytes.Clone(header)
 	if name := uploadHeader.FindSubmatch(header); name != nil {
 		if file := path.Join(folder[1], string(name[1])); n.uploads.claim(file, connection) {
-			n.fleet.Ledger.Add(standin.Entry{
-				Kind: standin.Feature, Name: "race between two uploads of " + file, Detail: "they took turns here; on Hetzner one can overwrite the other",
-			})
-			n.log.note("an upload of " + file + " waits for its turn")
-			n.fleet.Clock.Yield(ctx)
+			n.awaitTurn(ctx, file)
+			n.uploads.claim(file, connection)
 		}
 	}
 	return io.MultiReader(bytes.NewReader(header), rest)
+}
+
+func (n *Node) awaitTurn(ctx context.Context, file string) {
+	// A world that never comes to rest must not keep it for ever.
+	const longest = 5 * time.Minute
+	ctx, cancel := context.WithTimeout(ctx, longest)
+	defer cancel()
+	n.fleet.Ledger.Add(standin.Entry{
+		Kind: standin.Feature, Name: "race between two uploads of " + file, Detail: "they took turns here; on Hetzner one can overwrite the other",
+	})
+	n.log.note("an upload of " + file + " waits for its turn")
+	if err := n.fleet.Clock.Yield(ctx, n.host.Name); errors.Is(err, context.DeadlineExceeded) {
+		n.host.Missing(standin.Feature, "the order of two uploads of "+file)
+	}
 }

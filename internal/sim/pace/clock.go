@@ -36,7 +36,7 @@ type Clock struct {
 	watched  []func() bool
 	scripts  map[*Script]struct{}
 	refusals map[string]int
-	yielding []context.CancelFunc // oldest first
+	yielding []*turn // oldest first
 	driver   Driver
 
 	epoch   uint64 // counts changes
@@ -46,6 +46,7 @@ type Clock struct {
 	calm    int
 	still   int
 	idle    bool
+	atWork  bool
 	changed chan struct{} // closed and replaced at each change
 	ticked  chan struct{} // closed and replaced at each tick
 }
@@ -184,11 +185,12 @@ func (c *Clock) Settle(ctx context.Context) error {
 	return c.until(ctx, settled)
 }
 
-// Working reports that the simulation has work in hand, owed or deferred.
+// Working reports that the simulation has work in hand, owed or deferred, or that
+// a process was at work when we last looked.
 func (c *Clock) Working() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.busy > 0 || c.deferred > 0 || c.calm < calmTicks
+	return c.busy > 0 || c.deferred > 0 || c.calm < calmTicks || c.atWork
 }
 
 // Idle reports that nothing will change unless someone acts: no work is
@@ -272,5 +274,6 @@ func (c *Clock) step() (atWork bool) {
 	}
 	close(c.ticked)
 	c.ticked = make(chan struct{})
-	return sample && !asleep || waiterAtWork
+	c.atWork = sample && !asleep || waiterAtWork
+	return c.atWork
 }

@@ -132,22 +132,6 @@ func (t *Timer) Stop() {
 	delete(t.script.timers, t)
 }
 
-// Yield makes one of the driver's operations wait until nothing else can move.
-// It ends before any poller is hurried or any timeout expired.
-func (c *Clock) Yield(ctx context.Context) {
-	// A world that never comes to rest must not keep it for ever.
-	const longest = 2 * time.Minute
-	ctx, release := context.WithTimeout(ctx, longest)
-	defer release()
-	s := c.Script(nil)
-	defer s.End()
-	c.mu.Lock()
-	s.blocked++
-	c.yielding = append(c.yielding, release)
-	c.mu.Unlock()
-	<-ctx.Done()
-}
-
 func (s *Script) polling() bool { return s.epoch == s.clock.epoch && s.rounds >= pollRounds }
 
 func (s *Script) roundLimit() int {
@@ -190,9 +174,7 @@ func (c *Clock) allWaiting() (bool, []func() bool) {
 // nothing else can happen.
 func (c *Clock) skipAhead() {
 	if len(c.yielding) > 0 {
-		c.yielding[0]()
-		c.yielding = c.yielding[1:]
-		c.stir()
+		c.giveTurns()
 		return
 	}
 	// Scripts that no known driver started may be waiting for a person.

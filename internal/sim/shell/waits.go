@@ -42,8 +42,7 @@ func timeout(ctx context.Context, c *Call) int {
 	argv := append([]string{Tool("timeout")}, c.Args...)
 	if words := c.Words("-s", "--signal", "-k", "--kill-after"); len(words) > 0 && !c.orphan {
 		if d, ok := parseDuration(words[0]); ok && d > 0 {
-			c.answer("sim_timed ALRM " + shellescape.QuoteCommand(argv) + "; exit")
-			c.keepDeadline(ctx, d)
+			c.keepDeadline(ctx, d, "sim_timed ALRM "+shellescape.QuoteCommand(argv)+"; exit")
 			return 0
 		}
 	}
@@ -56,17 +55,18 @@ func timeout(ctx context.Context, c *Call) int {
 func (c *Call) Await(ctx context.Context, d time.Duration, argv, brief []string) int {
 	defer c.Script.Block()()
 	const killed = "137"
-	c.answer("sim_timed KILL " + shellescape.QuoteCommand(argv) + "; status=$?; [ $status = " + killed + " ] || exit $status; " +
-		"exec {sim}>&-; exec " + shellescape.QuoteCommand(brief))
-	c.keepDeadline(ctx, d)
+	c.keepDeadline(ctx, d, "sim_timed KILL "+shellescape.QuoteCommand(argv)+"; status=$?; [ $status = "+killed+" ] || exit $status; "+
+		"exec {sim}>&-; exec "+shellescape.QuoteCommand(brief))
 	return 0
 }
 
-// keepDeadline lasts as long as the calling process, and tells it if the clock
-// expires its deadline early.
-func (c *Call) keepDeadline(ctx context.Context, d time.Duration) {
+// keepDeadline has the calling process run a script, lasts as long as that, and
+// tells it if the clock expires its deadline early.
+func (c *Call) keepDeadline(ctx context.Context, d time.Duration, script string) {
+	due := time.Now().Add(d) // before the script's own count begins
+	c.answer(script)
 	if d > 0 {
-		due, timer := time.Now().Add(d), c.Script.Timer(d)
+		timer := c.Script.Timer(d)
 		defer timer.Stop()
 		select {
 		case <-timer.Expired():

@@ -27,6 +27,7 @@ import (
 	"github.com/rehearse-dev/rehearse/internal/sim/k3s"
 	"github.com/rehearse-dev/rehearse/internal/sim/kubelet"
 	"github.com/rehearse-dev/rehearse/internal/sim/pace"
+	"github.com/rehearse-dev/rehearse/internal/sim/reconcile"
 	"github.com/rehearse-dev/rehearse/internal/sim/workload"
 	"github.com/rehearse-dev/rehearse/internal/standin"
 )
@@ -133,22 +134,7 @@ func (k *Kubelets) follow() error {
 }
 
 func (k *Kubelets) watch(resource string, example runtime.Object, selector fields.Selector, written, deleted func(any)) cache.Store {
-	store, controller := cache.NewInformerWithOptions(cache.InformerOptions{
-		ListerWatcher: cache.NewListWatchFromClient(k.client.CoreV1().RESTClient(), resource, "", selector),
-		ObjectType:    example,
-		Handler: cache.ResourceEventHandlerFuncs{
-			AddFunc:    written,
-			UpdateFunc: func(_, object any) { written(object) },
-			DeleteFunc: func(object any) {
-				if missed, ok := object.(cache.DeletedFinalStateUnknown); ok {
-					object = missed.Obj
-				}
-				if object != nil {
-					deleted(object)
-				}
-			},
-		},
-	})
+	store, controller := reconcile.Informer(k.client, resource, example, selector, written, deleted)
 	k.tasks.Go(func() { controller.RunWithContext(k.ctx) })
 	return store
 }
