@@ -9,7 +9,7 @@
     - &one-control-plane 'control_plane_nodepools=[{name="control-plane",server_type=var.server_type,location="nbg1",labels=[],taints=[],count=1}]'
     - &one-agent 'agent_nodepools=[{name="agent",server_type=var.server_type,location="nbg1",labels=[],taints=[],count=1}]'
 - {scenario: default, version: v2.0.0, set: *small, waive: [destroy], checks: {destroy: warn}}
-- {scenario: default, version: v2.8.2, set: *small, checks: {idempotent: warn}}
+- {scenario: default, version: v2.8.2, checks: {idempotent: warn}, stand_ins: [race between two uploads of /tmp/config.yaml]}
 - {scenario: default, version: v2.13.5, set: *small}
 - {scenario: default, version: v2.17.4, set: *small}
 - {scenario: default, version: v2.18.5, set: *small}

@@ -1,17 +1,39 @@
 # Known verdicts of kube-hetzner's features. e2e/internal/known describes the fields.
 
-- {scenario: control-plane-lb, version: v2.21.0, set: ['ingress_controller="none"'], checks: {control-planes-ready: pass, agents-ready: pass, lb-address: skip}}
+- {scenario: control-plane-lb, version: v2.21.0, checks: {control-planes-ready: pass, agents-ready: pass}}
 - {scenario: control-plane-lb, version: v3.1.0, checks: {control-planes-ready: pass, agents-ready: pass}}
-- {scenario: single-node, version: v2.21.0, set: ['cni_plugin="calico"'], checks: {agents-ready: skip, lb-address: pass}}
+- {scenario: single-node, version: v2.21.0, checks: {agents-ready: skip, lb-address: pass}}
 - {scenario: single-node, version: v3.1.0, checks: {agents-ready: skip, lb-address: pass}}
-- {scenario: node-pools, version: v3.1.0}
-- {scenario: scale-pool, version: v2.21.0, checks: {upgrade-safe: pass}}
-- {scenario: autoscaler, version: v3.1.0, stand_ins: [cluster autoscaler]}
+- {scenario: klipper, version: v2.21.0, checks: {lb-address: pass}}
+- {scenario: klipper, version: v3.1.0, checks: {lb-address: pass}}
+- {scenario: nginx, version: v2.21.0, cause: pod-unschedulable, mentions: [admission-create]}
+- {scenario: nginx, version: v3.1.0, checks: {lb-address: pass}}
+- {scenario: haproxy, version: v2.21.0, checks: {lb-address: pass}}
+- {scenario: haproxy, version: v3.1.0, checks: {lb-address: pass}}
+- {scenario: no-ingress, version: v2.21.0, checks: {lb-address: skip}}
 - {scenario: no-ingress, version: v3.1.0, checks: {lb-address: skip}}
+- {scenario: cilium, version: v2.21.0}
 - {scenario: cilium, version: v3.1.0}
+- {scenario: calico, version: v2.21.0}
 - {scenario: calico, version: v3.1.0}
+- {scenario: longhorn, version: v2.21.0, stand_ins: [attached volumes]}
 - {scenario: longhorn, version: v3.1.0, stand_ins: [attached volumes]}
-- {scenario: delete-protection, version: v3.1.0, set: ['ingress_controller="haproxy"'], checks: {lb-address: pass, destroy: pass}}
+- {scenario: floating-ip, version: v2.21.0}
+- {scenario: floating-ip, version: v3.1.0}
+- {scenario: autoscaler, version: v2.21.0, stand_ins: [cluster autoscaler]}
+- {scenario: autoscaler, version: v3.1.0, stand_ins: [cluster autoscaler]}
+- {scenario: ssh-port, version: v2.21.0}
+- {scenario: ssh-port, version: v3.1.0}
+- {scenario: us-region, version: v2.21.0}
+- {scenario: us-region, version: v3.1.0}
+- {scenario: node-pools, version: v2.21.0}
+- {scenario: node-pools, version: v3.1.0}
+- {scenario: delete-protection, version: v2.21.0, checks: {destroy: pass}}
+- {scenario: delete-protection, version: v3.1.0, checks: {destroy: pass}}
+- {scenario: user-manifests, version: v2.21.0, checks: {apply: pass}}
+- {scenario: user-manifests, version: v3.1.0, checks: {apply: pass}}
+- {scenario: scale-pool, version: v2.21.0, checks: {upgrade-safe: pass}}
+- {scenario: scale-pool, version: v3.1.0, checks: {upgrade-safe: pass}}
 
 # The provider does not lift the protection, though its documentation and the module's example say so.
 - scenario: delete-protection

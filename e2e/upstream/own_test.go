@@ -47,19 +47,23 @@ var _ = Describe("a user's own file", Label("own"), func() {
 		})
 	}
 
-	for _, version := range []string{"v2.17.4", "v2.21.0"} {
+	for _, version := range []string{"v2.8.2", "v2.17.4", "v2.21.0"} {
 		It("passes the example of "+version, limit, func(ctx SpecContext) {
 			Expect(run(ctx, example(ctx, version), "kube.tf", "--version", version)).To(rehearse.Pass())
 		})
 	}
 
-	for _, version := range []string{"v2.13.5", "v2.15.4"} {
-		It("fails the example of "+version+" for its repeated pool, and passes it with that renamed", limit, func(ctx SpecContext) {
-			folder := example(ctx, version)
-			Expect(run(ctx, folder, "kube.tf", "--version", version)).To(rehearse.FailWith("terraform-error", "agent_nodepools must be unique"))
+	for _, c := range []struct{ version, input, pool string }{
+		{"v2.13.5", "agent_nodepools", "agent-arm-small"},
+		{"v2.15.4", "agent_nodepools", "agent-arm-small"},
+		{"v2.18.5", "control_plane_nodepools", "control-plane-nbg1"},
+	} {
+		It("fails the example of "+c.version+" for its repeated pool, and passes it with that renamed", limit, func(ctx SpecContext) {
+			folder := example(ctx, c.version)
+			Expect(run(ctx, folder, "kube.tf", "--version", c.version)).To(rehearse.FailWith("terraform-error", c.input+" must be unique"))
 
-			folder.Edit("kube.tf", func(text string) string { return strings.Replace(text, `"agent-arm-small"`, `"agent-arm"`, 1) })
-			Expect(run(ctx, folder, "kube.tf", "--version", version)).To(rehearse.Pass())
+			folder.Edit("kube.tf", func(text string) string { return strings.Replace(text, `"`+c.pool+`"`, `"renamed"`, 1) })
+			Expect(run(ctx, folder, "kube.tf", "--version", c.version)).To(rehearse.Pass())
 		})
 	}
 
@@ -73,14 +77,16 @@ var _ = Describe("a user's own file", Label("own"), func() {
 		Expect(run(ctx, folder, "kube.tf", "--version", "v3.1.0")).To(rehearse.Pass())
 	})
 
-	It("fails the example of v2.18.5 for its repeated pool", limit, func(ctx SpecContext) {
-		Expect(run(ctx, example(ctx, "v2.18.5"), "kube.tf", "--version", "v2.18.5")).To(rehearse.FailWith("terraform-error", "control_plane_nodepools must be unique"))
-	})
-
-	It("finds the upgrade to v3 safe, with its inputs renamed", limit, func(ctx SpecContext) {
+	// v3's migration guide promises the first, and warns of the second.
+	toV3 := func(ctx SpecContext, flags ...string) *rehearse.Result {
 		folder := own.Copy(testdata("upgrade"))
-		r := run(ctx, folder, "v3", "--version", "v3.1.0", "--from", "v2.21.0", "--from-scenario", folder.Path("v2"))
-		Expect(r).To(SatisfyAll(rehearse.Pass(), rehearse.PassCheck("upgrade-safe")))
+		return run(ctx, folder, "v3", append(flags, "--version", "v3.1.0", "--from", "v2.21.0", "--from-scenario", folder.Path("v2"))...)
+	}
+	It("finds the upgrade to v3 safe, with its inputs renamed", limit, func(ctx SpecContext) {
+		Expect(toV3(ctx)).To(SatisfyAll(rehearse.Pass(), rehearse.PassCheck("upgrade-safe")))
+	})
+	It("finds the upgrade to v3 destructive, with the subnets shared", limit, func(ctx SpecContext) {
+		Expect(toV3(ctx, "--set", `network_subnet_mode="shared"`)).To(rehearse.FailWith("destructive-upgrade", "hcloud_network_subnet"))
 	})
 
 	// Between these releases the upgrade controller's manifest changes a role binding's role, which Kubernetes forbids.

@@ -111,6 +111,7 @@ func (p *Plane) run(component string, flags []string) error {
 	defer log.Close()
 	cmd := p.opts.Jail.Command(append([]string{p.opts.Tools.Path(component)}, flags...)...)
 	cmd.Stdout, cmd.Stderr = log, log
+	cmd.Env = append(cmd.Env, "GOGC=75") // these heaps are the most of a run's memory
 	if err := cmd.Start(); err != nil {
 		return fmt.Errorf("start %s: %w", component, err)
 	}
