@@ -146,7 +146,7 @@ func servers(state *tfjson.State) []Server {
 			name, _ := resource.AttributeValues["name"].(string)
 			address, _ := resource.AttributeValues["ipv4_address"].(string)
 			switch {
-			case resource.Type != "hcloud_server" || resource.Mode != tfjson.ManagedResourceMode || address == "":
+			case resource.Type != "hcloud_server" || resource.Mode != tfjson.ManagedResourceMode || resource.DeposedKey != "" || address == "":
 			case strings.Contains(resource.Address, "control_plane"):
 				first = append(first, Server{Name: name, Address: address})
 			default:

@@ -1,6 +1,8 @@
 package controlplane
 
 import (
+	"context"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -11,9 +13,20 @@ import (
 	"github.com/rehearse-dev/rehearse/internal/standin"
 )
 
-// dropAggregatedAPIs deletes each APIService that points at a Service. No pod
+// DropAggregatedAPI deletes an APIService if it points at a Service. No pod
 // really serves, and one API that does not answer fails every discovery and
-// blocks the deletion of every namespace.
+// blocks the deletion of every namespace. The ledger may be nil.
+func DropAggregatedAPI(ctx context.Context, client dynamic.ResourceInterface, api *unstructured.Unstructured, ledger *standin.Ledger) {
+	if name, _, _ := unstructured.NestedString(api.Object, "spec", "service", "name"); name == "" {
+		return
+	}
+	if ledger != nil {
+		ledger.Add(standin.Entry{Kind: standin.Feature, Name: api.GetName(), Detail: "aggregated API", Missing: true})
+	}
+	// If this fails, the next update of the object's status brings another try.
+	_ = client.Delete(ctx, api.GetName(), metav1.DeleteOptions{})
+}
+
 func (p *Plane) dropAggregatedAPIs() error {
 	client, err := dynamic.NewForConfig(p.Config())
 	if err != nil {
@@ -21,18 +34,9 @@ func (p *Plane) dropAggregatedAPIs() error {
 	}
 	resource := schema.GroupVersionResource{Group: "apiregistration.k8s.io", Version: "v1", Resource: "apiservices"}
 	drop := func(object any) {
-		api, ok := object.(*unstructured.Unstructured)
-		if !ok {
-			return
+		if api, ok := object.(*unstructured.Unstructured); ok {
+			DropAggregatedAPI(p.life, client.Resource(resource), api, p.opts.Ledger)
 		}
-		if name, _, _ := unstructured.NestedString(api.Object, "spec", "service", "name"); name == "" {
-			return
-		}
-		if p.opts.Ledger != nil {
-			p.opts.Ledger.Add(standin.Entry{Kind: standin.Feature, Name: api.GetName(), Detail: "aggregated API", Missing: true})
-		}
-		// If this fails, the next update of the object's status brings another try.
-		_ = client.Resource(resource).Delete(p.life, api.GetName(), metav1.DeleteOptions{})
 	}
 	informer := dynamicinformer.NewFilteredDynamicInformer(client, resource, "", 0, nil, func(o *metav1.ListOptions) {
 		o.LabelSelector = "!kube-aggregator.kubernetes.io/automanaged"

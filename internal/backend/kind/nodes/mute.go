@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/dynamic/dynamicinformer"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/rehearse-dev/rehearse/internal/sim/controlplane"
 	"github.com/rehearse-dev/rehearse/internal/standin"
 )
 
@@ -63,13 +64,6 @@ func (k *Kubelets) muteWebhooks(client dynamic.ResourceInterface, object *unstru
 	}
 }
 
-// dropAPI deletes an API that a Service should serve. One that does not answer
-// fails every discovery, and blocks the deletion of every namespace.
 func (k *Kubelets) dropAPI(client dynamic.ResourceInterface, api *unstructured.Unstructured) {
-	if service, _, _ := unstructured.NestedString(api.Object, "spec", "service", "name"); service == "" {
-		return
-	}
-	k.opts.Ledger.Add(standin.Entry{Kind: standin.Feature, Name: api.GetName(), Detail: "aggregated API", Missing: true})
-	// If this fails, the next update of the object's status brings another try.
-	_ = client.Delete(k.ctx, api.GetName(), metav1.DeleteOptions{})
+	controlplane.DropAggregatedAPI(k.ctx, client, api, k.opts.Ledger)
 }
