@@ -29,6 +29,11 @@ func TestUpgradeSafe(t *testing.T) {
 			"change":{"actions":["` + action + `"],"` + side + `":` + name + `}},
 			{"module_address":"` + module + `","type":"random_string","change":{"actions":["` + action + `"],"` + side + `":{"keepers":{"name":"k3s-` + pool + `"}}}}`
 	}
+	const subnetGoes = `{"address":"hcloud_network_subnet.b","type":"hcloud_network_subnet","change":{"actions":["delete"],"before":{"ip_range":"10.1.0.0/16"}}},`
+	attached := func(action, ip string) string {
+		return subnetGoes + `{"type":"hcloud_server","change":{"actions":["` + action + `"],"before":{"network":[{"ip":"` + ip + `"}]}}}`
+	}
+	const inUse = "fail: hcloud_network_subnet.b is deleted, though a server that stays has its address there"
 	const safe = "pass: nothing that is still wanted is destroyed"
 	for name, tc := range map[string]struct{ changes, want string }{
 		"a script runs again":              {`{"type":"null_resource","change":{"actions":["delete","create"]}}`, safe},
@@ -42,6 +47,10 @@ func TestUpgradeSafe(t *testing.T) {
 		"a subnet is renumbered": {`{"address":"module.k.hcloud_network_subnet.agent[0]","type":"hcloud_network_subnet","change":{"actions":["delete","create"],
 			"before":{"ip_range":"10.0.0.0/16"},"after":{"ip_range":"10.1.0.0/16"},"replace_paths":[["ip_range"]]}}`,
 			"fail: hcloud_network_subnet.agent[0] is replaced, forced by ip_range (10.0.0.0/16 → 10.1.0.0/16)"},
+		"a subnet goes with its server": {attached("delete", "10.1.0.101"), safe},
+		"a spare subnet goes":           {attached("no-op", "10.0.0.101"), safe},
+		"a subnet in use goes":          {attached("update", "10.1.0.101"), inUse},
+		"an attachment's subnet goes":   {subnetGoes + `{"type":"hcloud_server_network","change":{"actions":["no-op"],"before":{"ip":"10.1.0.101"}}}`, inUse},
 		"sensitive values": {`{"address":"hcloud_server.s","type":"hcloud_server","change":{"actions":["create","delete"],
 			"before":{"user_data":"a","x":[{"y":"b"}]},"after":{"user_data":"c","x":[{"y":"d"}]},"after_sensitive":{"x":true},"replace_paths":[["user_data"],["x",0,"y"]]}}`,
 			"fail: hcloud_server.s is replaced, forced by user_data, x.0.y"},

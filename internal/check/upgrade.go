@@ -3,6 +3,7 @@ package check
 import (
 	"encoding/json"
 	"fmt"
+	"net/netip"
 	"regexp"
 	"slices"
 	"strings"
@@ -68,9 +69,29 @@ func loss(plan *tfjson.Plan, rc *tfjson.ResourceChange) (snapshot.Replacement, b
 		r.MovedTo, r.Reason = twin.Address, "is deleted, and made anew as "+snapshot.ShortAddress(twin.Address)
 		return r, true
 	}
+	if rc.Type == subnet && occupied(plan, rc) {
+		r.Reason = "is deleted, though a server that stays has its address there"
+		return r, true
+	}
 	// No input removes a block from a module. A subnet that nothing replaces was spare.
 	r.Reason = "is deleted, since the module no longer declares it"
 	return r, string(rc.ActionReason) == "delete_because_no_resource_config" && rc.ModuleAddress != "" && rc.Type != subnet
+}
+
+// occupied reports whether a subnet holds the address of a server that the plan keeps.
+func occupied(plan *tfjson.Plan, gone *tfjson.ResourceChange) bool {
+	span, err := netip.ParsePrefix(fmt.Sprint(at(gone.Change.Before, "ip_range")))
+	inside := func(attachment any) bool {
+		ip, _ := netip.ParseAddr(fmt.Sprint(at(attachment, "ip"))) // no range contains the zero address
+		return span.Contains(ip)
+	}
+	return err == nil && slices.ContainsFunc(plan.ResourceChanges, func(rc *tfjson.ResourceChange) bool {
+		if rc.Change == nil || rc.Change.Actions.Delete() {
+			return false
+		}
+		attachments, _ := at(rc.Change.Before, "network").([]any)
+		return rc.Type == "hcloud_server" && slices.ContainsFunc(attachments, inside) || rc.Type == "hcloud_server_network" && inside(rc.Change.Before)
+	})
 }
 
 // twinOf finds the same thing being created under another address.

@@ -116,3 +116,11 @@ func TestNoSecretIsRewrittenIntoASignature(t *testing.T) {
 		t.Errorf("the signature is %q", got)
 	}
 }
+
+func TestARequestThatIsRetriedForEverIsNoScriptsWait(t *testing.T) {
+	tell(t, []story{{name: "a subnet in use", happens: func(w *world) {
+		apply := w.Last()
+		apply.Failed, apply.Stopped = true, terraform.Stalled
+		apply.Operations = append(apply.Operations, terraform.Operation{Address: "hcloud_network_subnet.agent[1]", Action: "delete", State: terraform.Running})
+	}, signatures: are("cloud-refused: hcloud_network_subnet.agent: delete: retried for ever")}})
+}

@@ -44,6 +44,10 @@ func (q *inquiry) waitLead(f failure) lead {
 		l.Cause = cause(result.Unknown, subject, "not ended by the deadline")
 		l.Summary = f.name() + " had not ended when the apply's time was up."
 		l.Advice = "If it was only slow, give apply a longer deadline in scenario.yaml."
+	case f.hung() && f.op.Provisioner == "" && strings.HasPrefix(f.resource(), "hcloud_"):
+		l.Cause = cause(result.CloudRefused, subject, f.op.Action, "retried for ever")
+		l.Summary = fmt.Sprintf("%s never ended: the provider keeps trying to %s it, and Hetzner keeps refusing.", f.name(), f.op.Action)
+		l.Advice = "hetzner-api.log in the evidence folder has the refusal. Most often something else still uses the resource."
 	case !q.s.Nodes.Read:
 		l.Cause = cause(result.ScriptFailed, subject, "waited in vain", awaited)
 		l.Summary = f.ending() + ". No cluster came up."
