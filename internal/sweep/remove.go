@@ -47,6 +47,7 @@ func (r *Run) Remove(ctx context.Context) (Outcome, error) {
 		if len(found.Proven) == 0 {
 			return out, r.delete(ctx, Resource{Kind: kindGroup, ID: r.record.ID})
 		}
+		// Servers go even if this fails: they cost more than what may then be left unproven.
 		unsaved := r.noteUnlabelled(ctx, found.Proven)
 		due := slices.DeleteFunc(slices.Clone(found.Proven), func(one Resource) bool {
 			return one.Reason != "" || final(failed[one.ref()])
@@ -81,7 +82,7 @@ func explain(remaining []Resource, failed map[ref]error) {
 	}
 }
 
-// deleteAll goes kind by kind, adds to out.Removed, and returns what has failed.
+// deleteAll goes kind by kind, moves what has gone to out.Removed, and returns what has failed.
 func (r *Run) deleteAll(ctx context.Context, due []Resource, before map[ref]error, out *Outcome) map[ref]error {
 	errs := make([]error, len(due))
 	var group errgroup.Group
@@ -106,7 +107,10 @@ func (r *Run) deleteAll(ctx context.Context, due []Resource, before map[ref]erro
 	for i, one := range due {
 		if errs[i] != nil {
 			failed[one.ref()] = errs[i]
-		} else if !slices.ContainsFunc(out.Removed, func(gone Resource) bool { return gone.ref() == one.ref() }) {
+			continue
+		}
+		same := func(other Resource) bool { return other.ref() == one.ref() }
+		if out.Remaining = slices.DeleteFunc(out.Remaining, same); !slices.ContainsFunc(out.Removed, same) {
 			out.Removed = append(out.Removed, one)
 		}
 	}

@@ -9,6 +9,7 @@ package sweep
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -108,8 +109,10 @@ func (r *Run) Made(ctx context.Context, kind string, id int64, labels map[string
 	return r.note(ctx, ref{kind, id})
 }
 
-// note adds to the record. After an error this Run still knows the resources,
-// and the next call tries again.
+// ErrUnsaved says that a Run knows of resources which its record lacks. Its next
+// note tries again.
+var ErrUnsaved = errors.New("cannot update the record")
+
 func (r *Run) note(ctx context.Context, refs ...ref) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -122,7 +125,7 @@ func (r *Run) note(ctx context.Context, refs ...ref) error {
 		return nil
 	}
 	if _, _, err := r.client.PlacementGroup.Update(ctx, r.record, hcloud.PlacementGroupUpdateOpts{Labels: r.labels}); err != nil {
-		return fmt.Errorf("update the record of %s: %w", r.Name, err)
+		return fmt.Errorf("%w of %s: %w", ErrUnsaved, r.Name, err)
 	}
 	r.unsaved = false
 	return nil

@@ -230,6 +230,7 @@ func TestAnInterruptedSweepCanBeFinished(t *testing.T) {
 	if err == nil || !report.Has(sweep.Stuck) {
 		t.Fatalf("got %v, %v", report, err)
 	}
+	equal(t, []int{len(report.Runs[0].Removed), len(report.Runs[0].Remaining)}, []int{14, 0})
 	p.Disturb(cloud.Trouble{})
 	p.sweep(sweep.Options{Delete: true})
 	equal(t, p.contents(), []string{})

@@ -68,8 +68,7 @@ func (w *World) checkIsolation(resources []planned) error {
 		}
 		for _, ref := range r.references() {
 			if ref.id != 0 && !w.created[ref] && !slices.Contains(r.had, ref) {
-				return usage.Errorf("%s uses %s %d, which this run did not make and must not change; unset the input that names it, or use --backend local",
-					r.address, ref.kind, ref.id)
+				return usage.Errorf("%s uses %s", r.address, ref.foreign())
 			}
 		}
 	}

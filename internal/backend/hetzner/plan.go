@@ -43,7 +43,11 @@ type values struct {
 	GroupID      id `json:"placement_group_id"`
 	FirewallID   id `json:"firewall_id"`
 	VSwitchID    id `json:"vswitch_id"`
-	Networks     []struct {
+	AssigneeID   id `json:"assignee_id"`
+	ApplyTo      []struct {
+		Server id `json:"server"`
+	} `json:"apply_to"`
+	Networks []struct {
 		NetworkID id `json:"network_id"`
 		SubnetID  id `json:"subnet_id"`
 	} `json:"network"`
@@ -75,13 +79,20 @@ type reference struct {
 	id   id
 }
 
+func (r reference) foreign() string {
+	return fmt.Sprintf("%s %d, which this run did not make and must not change; unset the input that names it, or use --backend local", r.kind, r.id)
+}
+
 // references leaves out SSH keys, images and a server's firewalls, which a
 // server only reads.
 func (v values) references() []reference {
 	list := []reference{
 		{"network", v.NetworkID}, {"network", v.SubnetID}, {"server", v.ServerID}, {"load_balancer", v.BalancerID},
 		{"volume", v.VolumeID}, {"floating_ip", v.FloatingIPID}, {"primary_ip", v.PrimaryIPID},
-		{"placement_group", v.GroupID}, {"firewall", v.FirewallID}, {"vswitch", v.VSwitchID},
+		{"placement_group", v.GroupID}, {"firewall", v.FirewallID}, {"vswitch", v.VSwitchID}, {"server", v.AssigneeID},
+	}
+	for _, to := range v.ApplyTo {
+		list = append(list, reference{"server", to.Server})
 	}
 	for _, n := range v.Networks {
 		list = append(list, reference{"network", n.NetworkID}, reference{"network", n.SubnetID})

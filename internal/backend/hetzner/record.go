@@ -2,6 +2,7 @@ package hetzner
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -47,11 +48,17 @@ func (w *World) recorded() *sweep.Run {
 
 // made takes note of what Terraform has just created.
 func (w *World) made(ctx context.Context, kind string, made int64, labels map[string]string) {
-	w.mu.Lock()
-	w.created[reference{kind, id(made)}] = true
-	w.mu.Unlock()
+	w.own(reference{kind, id(made)})
 	if err := w.recorded().Made(ctx, kind, made, labels); err != nil {
 		w.progress.say("If this run is killed, a sweep may miss %s %d: %v", kind, made, err)
+	}
+}
+
+func (w *World) own(refs ...reference) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, ref := range refs {
+		w.created[ref] = true
 	}
 }
 
@@ -64,7 +71,9 @@ func (w *World) watch() {
 		select {
 		case <-ticker.C:
 			w.securing.Lock()
-			w.secure()
+			if err := w.secure(); err != nil && w.life.Err() == nil {
+				w.progress.say("The run %v", err)
+			}
 			w.securing.Unlock()
 		case <-w.life.Done():
 			return
@@ -72,28 +81,35 @@ func (w *World) watch() {
 	}
 }
 
-// secureBeforeCutting holds a deletion back until the record has what the
+// secureBeforeCutting holds a deletion back until the run knows what the
 // deletion would make unprovable.
-func (w *World) secureBeforeCutting() {
+func (w *World) secureBeforeCutting() error {
 	w.securing.Lock()
 	defer w.securing.Unlock()
 	if last := w.securedAt.Load(); last == nil || time.Since(*last) > freshFor {
-		w.secure()
+		if err := w.secure(); err != nil {
+			return err
+		}
 		w.securedAt.Store(new(time.Now()))
 	}
+	return nil
 }
 
 func (w *World) tiesMayHaveChanged() { w.securedAt.Store(nil) }
 
-func (w *World) secure() {
+func (w *World) secure() error {
 	servers, err := w.recorded().Secure(w.life)
 	switch {
-	case err != nil && w.life.Err() == nil:
-		w.progress.say("Cannot look for the cluster's own load balancers and volumes: %v", err)
-	case servers > w.opts.MaxServers:
+	case errors.Is(err, sweep.ErrUnsaved):
+		w.progress.say("If this run is killed, a sweep may miss the cluster's own load balancers and volumes: %v", err)
+	case err != nil:
+		return fmt.Errorf("cannot look for the cluster's own load balancers and volumes: %w", err)
+	}
+	if servers > w.opts.MaxServers {
 		w.saidCap.Do(func() {
 			w.progress.say("The cluster has grown to %d servers, past the cap of %d. Ctrl-C destroys it.", servers, w.opts.MaxServers)
 		})
 		w.witness.set("cap", fmt.Errorf("the cluster has grown past the cap of %d servers; raise it with --max-servers", w.opts.MaxServers))
 	}
+	return nil
 }

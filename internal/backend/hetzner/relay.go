@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/subtle"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -20,8 +21,8 @@ import (
 )
 
 // relay stands on loopback between Terraform and Hetzner. It lets the run wait
-// out rate limits, see Hetzner's failures, and learn what Terraform made. It
-// dies with the run, so an orphaned Terraform can make nothing more.
+// out rate limits, see Hetzner's failures, learn what Terraform made, and keep it
+// off the rest. It dies with the run, so an orphaned Terraform can make nothing more.
 type relay struct {
 	world    *World
 	endpoint string
@@ -71,14 +72,11 @@ func (r *relay) ServeHTTP(out http.ResponseWriter, in *http.Request) {
 		refuse(out, http.StatusUnauthorized, "unauthorized", "a run may use no token but HCLOUD_TOKEN")
 		return
 	}
-	if in.Method != http.MethodGet && w.recorded() == nil {
-		refuse(out, http.StatusForbidden, "forbidden", "no plan of this run has been admitted")
-		return
-	}
-	if cutsTies(in) {
-		w.secureBeforeCutting()
-	} else if in.Method != http.MethodGet {
-		w.tiesMayHaveChanged()
+	if in.Method != http.MethodGet {
+		if err := w.allow(in); err != nil {
+			refuse(out, http.StatusForbidden, "forbidden", err.Error())
+			return
+		}
 	}
 	if _, creates := createdKind(in); creates {
 		// The reply is needed even if Terraform is interrupted: it holds the ID.
@@ -88,6 +86,26 @@ func (r *relay) ServeHTTP(out http.ResponseWriter, in *http.Request) {
 		in = in.WithContext(ctx)
 	}
 	r.forward.ServeHTTP(out, in)
+}
+
+// allow decides on a call that changes something. A failure that follows from
+// a refusal here is not the module's.
+func (w *World) allow(r *http.Request) error {
+	if w.recorded() == nil {
+		return errors.New("no plan of this run has been admitted")
+	}
+	err := w.fence(r)
+	switch {
+	case err != nil:
+	case cutsTies(r):
+		err = w.secureBeforeCutting()
+	default:
+		w.tiesMayHaveChanged()
+	}
+	if err != nil {
+		w.witness.set("refused "+err.Error(), err)
+	}
+	return err
 }
 
 // replyGrace is how long a creation may go on after Terraform has hung up.
@@ -110,9 +128,12 @@ func (r *relay) learn(response *http.Response) error {
 		var made struct {
 			ID     int64             `json:"id"`
 			Labels map[string]string `json:"labels"`
+			// A server comes with addresses.
+			PublicNet schema.ServerPublicNet `json:"public_net"`
 		}
 		if json.Unmarshal(body, &envelope) == nil && json.Unmarshal(envelope[kind], &made) == nil {
 			w.made(request.Context(), kind, made.ID, made.Labels)
+			w.own(reference{"primary_ip", id(made.PublicNet.IPv4.ID)}, reference{"primary_ip", id(made.PublicNet.IPv6.ID)})
 		}
 	}
 	if query := request.URL.Query(); path.Base(request.URL.Path) == "images" && query.Get("label_selector") != "" {

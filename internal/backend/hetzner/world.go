@@ -152,6 +152,8 @@ func (w *World) Leftovers(ctx context.Context) ([]backend.Leftover, error) {
 	if run == nil {
 		return nil, nil
 	}
+	// The destroy repeats the look-ups that an admitted plan did without.
+	w.witness.clear(snapshotTrouble)
 	found, err := run.Survey(ctx)
 	if err != nil {
 		w.witness.set("leftovers", fmt.Errorf("cannot look for leaks: %w", err))

@@ -85,6 +85,13 @@ func TestASnapshotThatInputsChooseIsCheckedWhenThePlanAsks(t *testing.T) {
 	b.ok(b.world.Admit(t.Context(), plan()))
 	b.ok(b.world.Err())
 
+	// The destroy asks again, and that explains no failure.
+	_, err = b.terraform().Image.AllWithOpts(t.Context(), hcloud.ImageListOpts{ListOpts: hcloud.ListOpts{LabelSelector: "leapmicro-snapshot=yes"}})
+	b.ok(err)
+	_, err = b.world.Leftovers(t.Context())
+	b.ok(err)
+	b.ok(b.world.Err())
+
 	b.deleteSnapshots("microos-snapshot")
 	_, err = Start(t.Context(), b.opts)
 	wantError(t, err, true, `"leapmicro-snapshot=yes"`)
@@ -103,6 +110,8 @@ func TestAdmitRefusesBeforeAnythingIsMade(t *testing.T) {
 		"network 43, which":         plan(create("hcloud_server_network", attributes{"subnet_id": "43-10.0.0.0/16"})),
 		"primary_ip 44, which":      plan(create("hcloud_server", attributes{"public_net": []any{attributes{"ipv4": 44}}})),
 		"floating_ip 45, which":     plan(create("hcloud_floating_ip_assignment", attributes{"floating_ip_id": "45"})),
+		"server 46, which":          plan(create("hcloud_firewall", attributes{"apply_to": []any{attributes{"server": 46}}})),
+		"server 47, which":          plan(create("hcloud_primary_ip", attributes{"assignee_id": 47})),
 		"imports an existing":       plan(imported),
 		"a run could not clean up ": plan(create("hcloud_storage_box", attributes{})),
 	} {
@@ -263,6 +272,28 @@ func TestCloseRemovesWhatTheClusterMadeAfterADestroy(t *testing.T) {
 	}
 }
 
+func TestNoServerGoesWhileItsVolumesCannotBeSeen(t *testing.T) {
+	b := newBench(t).admitted()
+	node, err := b.createServer("node", nil)
+	b.ok(err)
+	_, _, err = b.api.Client().Volume.Create(t.Context(), hcloud.VolumeCreateOpts{
+		Name: "claim", Size: 10, Server: node, Labels: map[string]string{"managed-by": "csi-driver"},
+	})
+	b.ok(err)
+	b.api.Disturb(cloud.Trouble{Failing: 1000, Only: "GET /v1/volumes"})
+	for range 2 {
+		_, _, err = b.terraform().Server.DeleteWithResult(t.Context(), node)
+		wantError(t, err, false, "cannot look for")
+	}
+	wantError(t, b.world.Err(), false, "cannot look for")
+
+	b.api.Disturb(cloud.Trouble{})
+	b.ok(b.world.Close(t.Context()))
+	if left := b.api.Leftovers(); len(left) > 0 {
+		t.Errorf("left %v", left)
+	}
+}
+
 func TestAFailedCloseLeavesTheRunToASweep(t *testing.T) {
 	b := newBench(t).admitted()
 	_, err := b.createServer("unlabelled", nil)
@@ -285,7 +316,7 @@ func TestGrowingPastTheCapIsReported(t *testing.T) {
 		_, err := b.createServer(name, nil)
 		b.ok(err)
 	}
-	b.world.secure()
+	b.ok(b.world.secure())
 	wantError(t, b.world.Err(), false, "--max-servers")
 	if !strings.Contains(b.progress.String(), "grown to 2 servers") {
 		t.Errorf("the run said only:\n%s", &b.progress)
