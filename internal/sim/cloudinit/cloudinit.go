@@ -30,7 +30,7 @@ type Plan struct {
 	AuthorizedKeys []string
 	// Scripts run in order: bootcmd, then runcmd, then the shell-script parts.
 	Scripts []string
-	// Ignored names the modules that would change the machine and that we do not run.
+	// Ignored names the modules and formats that would change the machine and that we do not run.
 	Ignored []string
 }
 
@@ -48,14 +48,29 @@ var harmless = []string{
 	"ssh_pwauth", "disable_root", "output", "merge_how", "manage_resolv_conf", "resolv_conf", "manage_etc_hosts",
 }
 
+// format is a kind of user data, by its first line and by its type as a MIME part.
+type format struct{ header, mediaType string }
+
+// unread are the formats that cloud-init has and we lack.
+var unread = []format{
+	{"## template: jinja", "text/jinja2"},
+	{"#cloud-boothook", "text/cloud-boothook"},
+	{"#cloud-config-archive", "text/cloud-config-archive"},
+	{"#include", "text/x-include"},
+	{"#part-handler", "text/part-handler"},
+}
+
+type fileEntry struct {
+	Path        string    `yaml:"path"`
+	Content     string    `yaml:"content"`
+	Encoding    string    `yaml:"encoding"`
+	Permissions yaml.Node `yaml:"permissions"`
+	Append      bool      `yaml:"append"`
+	Source      yaml.Node `yaml:"source"`
+}
+
 type config struct {
-	WriteFiles []struct {
-		Path        string    `yaml:"path"`
-		Content     string    `yaml:"content"`
-		Encoding    string    `yaml:"encoding"`
-		Permissions yaml.Node `yaml:"permissions"`
-		Append      bool      `yaml:"append"`
-	} `yaml:"write_files"`
+	WriteFiles     []yaml.Node          `yaml:"write_files"`
 	AuthorizedKeys []string             `yaml:"ssh_authorized_keys"`
 	Bootcmd        []yaml.Node          `yaml:"bootcmd"`
 	Runcmd         []yaml.Node          `yaml:"runcmd"`
@@ -70,19 +85,28 @@ func Parse(userData string) (Plan, error) {
 		data = decoded
 	}
 	var plan Plan
-	err := plan.add(data)
+	err := plan.add(data, "")
 	return plan, err
 }
 
-func (p *Plan) add(data []byte) (err error) {
+func (p *Plan) add(data []byte, mediaType string) (err error) {
 	if bytes.HasPrefix(data, []byte{0x1f, 0x8b}) {
 		if data, err = gunzip(data); err != nil {
 			return err
 		}
 	}
-	switch text := string(bytes.TrimSpace(data)); {
+	text := string(bytes.TrimSpace(data))
+	lacking := slices.IndexFunc(unread, func(f format) bool {
+		return strings.HasPrefix(text, f.header) || strings.HasPrefix(mediaType, f.mediaType)
+	})
+	switch {
 	case text == "":
 		return nil
+	case lacking >= 0:
+		p.Ignored = append(p.Ignored, unread[lacking].header)
+		return nil
+	case strings.HasPrefix(mediaType, "text/cloud-config"):
+		return p.addConfig(data)
 	case strings.HasPrefix(text, "#!"):
 		p.Scripts = append(p.Scripts, text+"\n")
 		return nil
@@ -115,12 +139,8 @@ func (p *Plan) addMultipart(data []byte) error {
 			body = base64.NewDecoder(base64.StdEncoding, part)
 		}
 		content, err := io.ReadAll(body)
-		switch {
-		case err != nil:
-		case strings.HasPrefix(part.Header.Get("Content-Type"), "text/cloud-config"):
-			err = p.addConfig(content)
-		default:
-			err = p.add(content)
+		if err == nil {
+			err = p.add(content, part.Header.Get("Content-Type"))
 		}
 		skipped = errors.Join(skipped, err)
 	}
@@ -136,17 +156,15 @@ func (p *Plan) addConfig(data []byte) error {
 	}
 	keepLastKeys(&document)
 	var c config
-	if err := document.Decode(&c); err != nil {
-		return fmt.Errorf("cloud-config: %w", err)
-	}
 	var skipped error
-	for _, f := range c.WriteFiles {
-		content, err := decode(f.Content, f.Encoding)
-		if err != nil {
-			skipped = errors.Join(skipped, fmt.Errorf("write_files %s: %w", f.Path, err))
-			continue
+	if err := document.Decode(&c); err != nil {
+		// A value of the wrong type fails only its own module.
+		if skipped = fmt.Errorf("cloud-config: %w", err); !errors.As(err, new(*yaml.TypeError)) {
+			return skipped
 		}
-		p.Files = append(p.Files, File{Path: f.Path, Content: content, Mode: mode(f.Permissions), Append: f.Append})
+	}
+	for _, entry := range c.WriteFiles {
+		skipped = errors.Join(skipped, p.addFile(entry))
 	}
 	p.AuthorizedKeys = append(p.AuthorizedKeys, c.AuthorizedKeys...)
 	for _, commands := range [][]yaml.Node{c.Bootcmd, c.Runcmd} {
@@ -163,6 +181,23 @@ func (p *Plan) addConfig(data []byte) error {
 		}
 	}
 	return skipped
+}
+
+func (p *Plan) addFile(entry yaml.Node) error {
+	var f fileEntry
+	var content []byte
+	err := entry.Decode(&f)
+	if err == nil {
+		content, err = decode(f.Content, f.Encoding)
+	}
+	if err != nil {
+		return fmt.Errorf("write_files %s: %w", f.Path, err)
+	}
+	if !f.Source.IsZero() {
+		p.Ignored = append(p.Ignored, "download of "+f.Path)
+	}
+	p.Files = append(p.Files, File{Path: f.Path, Content: content, Mode: mode(f.Permissions), Append: f.Append})
+	return nil
 }
 
 // keepLastKeys drops all but the last of a repeated key, as Python's YAML does.

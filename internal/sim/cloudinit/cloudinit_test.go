@@ -98,11 +98,26 @@ func TestOnlyModulesThatMatterAreListedAsIgnored(t *testing.T) {
 		To(Equal(cloudinit.Plan{AuthorizedKeys: []string{"key"}, Ignored: []string{"chef", "puppet"}}))
 }
 
+func TestAFormatThatWeLackIsListedAndIsNoError(t *testing.T) {
+	g := NewWithT(t)
+	for name, data := range map[string]string{
+		"## template: jinja":    "## template: jinja\n" + config,
+		"#cloud-config-archive": multipart("Content-Type: text/cloud-config-archive\r\n\r\n- content: x"),
+		"#cloud-boothook":       multipart("Content-Type: text/cloud-boothook\r\n\r\n#!/bin/sh\nearly"),
+		"#include":              "#include-once\nhttp://127.0.0.1/more",
+		"download of /f":        "#cloud-config\nwrite_files: [{path: /f, source: {uri: 'http://127.0.0.1/f'}}]",
+	} {
+		g.Expect(cloudinit.Parse(data)).To(And(HaveField("Ignored", ConsistOf(name)), HaveField("Scripts", BeEmpty())))
+	}
+}
+
 func TestWhatIsNotValidIsSkippedAndNamed(t *testing.T) {
 	g := NewWithT(t)
 	for says, data := range map[string]string{
 		"cloud-config: yaml":     multipart("\r\n#cloud-config\nruncmd: [", "\r\n"+config),
 		"write_files /bad":       config + "write_files: [{path: /bad, content: '%', encoding: b64}]",
+		"write_files /map":       config + "write_files: [{path: /map, content: {a: 1}}]",
+		"cannot unmarshal":       config + "bootcmd: one",
 		"line 3: a command must": config + "bootcmd: [{echo a: b}]",
 		"neither #cloud-config":  multipart("\r\nprose", "\r\n"+config),
 	} {
