@@ -165,7 +165,7 @@ func (j *Jail) ask(req request) (*os.File, error) {
 		return nil, fmt.Errorf("the sandbox is gone: %w", err)
 	}
 	buf, oob := make([]byte, maxMessage), make([]byte, unix.CmsgSpace(4))
-	n, oobn, _, _, err := j.control.ReadMsgUnix(buf, oob)
+	n, oobn, flags, _, err := j.control.ReadMsgUnix(buf, oob)
 	if n == 0 && err == nil {
 		err = io.EOF
 	}
@@ -180,6 +180,9 @@ func (j *Jail) ask(req request) (*os.File, error) {
 		return nil, fmt.Errorf("%s: %w", cmp.Or(req.Addr, string(req.Op)), rep.Errno)
 	case rep.Error != "":
 		return nil, errors.New(rep.Error)
+	case flags&unix.MSG_CTRUNC != 0:
+		// The kernel drops a socket for which we have no descriptor left.
+		return nil, fmt.Errorf("%s: %w", req.Addr, unix.EMFILE)
 	case oobn == 0:
 		return nil, nil
 	}

@@ -110,6 +110,16 @@ func TestCloseEndsEveryProcess(t *testing.T) {
 	g.Expect(Runnable(cmd.Process.Pid)()).To(BeFalse())
 }
 
+func TestRunningOutOfDescriptorsIsAnError(t *testing.T) {
+	g, j := NewWithT(t), start(t)
+	var limit syscall.Rlimit
+	g.Expect(syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit)).To(Succeed())
+	g.Expect(syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Max: limit.Max})).To(Succeed())
+	_, err := j.Listen("127.0.0.1:80")
+	g.Expect(syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit)).To(Succeed())
+	g.Expect(err).To(MatchError(syscall.EMFILE))
+}
+
 func TestAdviceNamesTheSettingThatForbids(t *testing.T) {
 	g := NewWithT(t)
 	ubuntu := map[string]string{"kernel.apparmor_restrict_unprivileged_userns": "1", "kernel.unprivileged_userns_clone": "1"}
