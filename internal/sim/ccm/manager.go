@@ -140,7 +140,7 @@ func (m *manager) retire(ctx context.Context, nodes []*corev1.Node) {
 		return
 	}
 	m.suspects = slices.DeleteFunc(slices.Clone(nodes), func(n *corev1.Node) bool {
-		return n.Spec.ProviderID == "" || ready(n) && !tainted(n, cloudapi.TaintNodeShutdown)
+		return n.Spec.ProviderID == "" || ready(n) && !reconcile.Tainted(n, cloudapi.TaintNodeShutdown)
 	})
 	if len(m.suspects) > 0 {
 		m.lifecycle.MonitorNodes(ctx)
@@ -200,10 +200,8 @@ func nodeDiffers(before, after *corev1.Node) bool {
 		!maps.Equal(before.Labels, after.Labels) || !maps.Equal(before.Annotations, after.Annotations)
 }
 
-func uninitialized(n *corev1.Node) bool { return tainted(n, cloudapi.TaintExternalCloudProvider) }
-
-func tainted(n *corev1.Node, key string) bool {
-	return slices.ContainsFunc(n.Spec.Taints, func(t corev1.Taint) bool { return t.Key == key })
+func uninitialized(n *corev1.Node) bool {
+	return reconcile.Tainted(n, cloudapi.TaintExternalCloudProvider)
 }
 
 func ready(n *corev1.Node) bool {

@@ -7,6 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/rehearse-dev/rehearse/internal/sim/reconcile"
 )
 
 // InstallsCNI reports whether a pod is a network plugin's: one on the host's
@@ -24,7 +26,7 @@ func (c *Cluster) clearCiliumTaints(ctx context.Context) error {
 			continue
 		}
 		node, ok := c.view.nodes.get("", pod.Spec.NodeName)
-		if !ok || !hasTaint(node, ciliumTaint) {
+		if !ok || !reconcile.Tainted(node, ciliumTaint) {
 			continue
 		}
 		node = node.DeepCopy()

@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	schedulinghelpers "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+
+	"github.com/rehearse-dev/rehearse/internal/sim/reconcile"
 )
 
 const (
@@ -97,7 +99,7 @@ func (v *view) owed() bool {
 }
 
 func taintOwed(node *corev1.Node) bool {
-	return nodeReady(node) && (hasTaint(node, corev1.TaintNodeNotReady) || hasTaint(node, corev1.TaintNodeUnreachable))
+	return nodeReady(node) && (reconcile.Tainted(node, corev1.TaintNodeNotReady) || reconcile.Tainted(node, corev1.TaintNodeUnreachable))
 }
 
 func (v *view) namespaceOwed(ns *corev1.Namespace) bool {
@@ -136,7 +138,7 @@ func (w *workloads) podOwed(pod *corev1.Pod) bool {
 		return pod.Spec.SchedulerName == corev1.DefaultSchedulerName && podCondition(pod, corev1.PodScheduled) == ""
 	default:
 		// The kubelet has yet to see it.
-		return bound && nodeReady(node) && pod.Status.StartTime == nil && !finished(pod)
+		return bound && nodeReady(node) && pod.Status.StartTime == nil && !reconcile.Finished(pod)
 	}
 }
 
@@ -178,8 +180,4 @@ func podCondition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.Conditio
 
 func podReady(pod *corev1.Pod) bool {
 	return pod.DeletionTimestamp == nil && podCondition(pod, corev1.PodReady) == corev1.ConditionTrue
-}
-
-func finished(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rehearse-dev/rehearse/internal/sim/reconcile"
 	"github.com/rehearse-dev/rehearse/internal/standin"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -220,7 +221,7 @@ func (p *Process) awaitCloud(name string) error {
 		switch node, ok := p.cluster.view.nodes.get("", name); {
 		case !ok:
 			return fmt.Sprintf("Network policy controller waiting to get Node %s: nodes %q not found", name, name)
-		case hasTaint(node, UninitializedTaint):
+		case reconcile.Tainted(node, UninitializedTaint):
 			return "Network policy controller waiting for removal of " + UninitializedTaint + " taint"
 		}
 		return ""

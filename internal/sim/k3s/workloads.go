@@ -9,6 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
+
+	"github.com/rehearse-dev/rehearse/internal/sim/reconcile"
 )
 
 // workloads is the cluster at one moment, arranged by owner. Each of its tests
@@ -55,7 +57,7 @@ func byOwner[T metav1.Object](objects []T) map[types.UID][]T {
 // count returns how many of a controller's pods are alive, and how many are ready.
 func (w *workloads) count(owner types.UID) (alive, ready int32) {
 	for _, pod := range w.pods[owner] {
-		if pod.DeletionTimestamp == nil && !finished(pod) {
+		if pod.DeletionTimestamp == nil && !reconcile.Finished(pod) {
 			alive++
 		}
 		if podReady(pod) {
@@ -150,7 +152,7 @@ func (w *workloads) jobOwed(job *batchv1.Job) bool {
 		return false
 	}
 	for _, pod := range w.pods[job.UID] {
-		if !finished(pod) {
+		if !reconcile.Finished(pod) {
 			return false
 		}
 		if slices.Contains(pod.Finalizers, batchv1.JobTrackingFinalizer) {

@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"github.com/rehearse-dev/rehearse/internal/sim/k3s"
+	"github.com/rehearse-dev/rehearse/internal/sim/reconcile"
 )
 
 const noNetwork = "container runtime network not ready: NetworkReady=false reason:NetworkPluginNotReady " +
@@ -82,7 +83,7 @@ func (k *Kubelets) Stop(name string) {
 		Reason: "NodeStatusUnknown", Message: "Kubelet stopped posting node status.",
 	})
 	for _, pod := range k.podsOn(name) {
-		if !finished(pod) {
+		if !reconcile.Finished(pod) {
 			k.patchStatus(k.ctx, pod, corev1.PodStatus{Conditions: []corev1.PodCondition{
 				{Type: corev1.PodReady, Status: corev1.ConditionFalse, LastTransitionTime: metav1.Now()},
 			}})

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/rehearse-dev/rehearse/internal/sim/k3s"
+	"github.com/rehearse-dev/rehearse/internal/sim/reconcile"
 )
 
 // worker runs one pod.
@@ -59,7 +60,7 @@ func (w *worker) run(done func()) {
 	defer close(w.stopped)
 	work := &effort{clock: w.k.opts.Clock, done: done}
 	defer work.rest()
-	if finished(w.pod) || w.ctx.Err() != nil {
+	if reconcile.Finished(w.pod) || w.ctx.Err() != nil {
 		return
 	}
 	w.k.supplies.Admit(w.ctx, w.pod)
@@ -167,7 +168,7 @@ func (w *worker) remove(pod *corev1.Pod) {
 	w.cancel()
 	<-w.stopped
 	// Whoever holds the pod with a finalizer waits to see how it ended.
-	if len(pod.Finalizers) > 0 && !finished(pod) {
+	if len(pod.Finalizers) > 0 && !reconcile.Finished(pod) {
 		w.mu.Lock()
 		for name, s := range w.states {
 			if s.Current.Terminated == nil {
@@ -211,8 +212,4 @@ func (w *worker) event(o obstacle) {
 
 func isSidecar(c corev1.Container) bool {
 	return c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways
-}
-
-func finished(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }

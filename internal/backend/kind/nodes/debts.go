@@ -15,6 +15,7 @@ import (
 
 	"github.com/rehearse-dev/rehearse/internal/backend/kind/guest"
 	"github.com/rehearse-dev/rehearse/internal/sim/k3s"
+	"github.com/rehearse-dev/rehearse/internal/sim/reconcile"
 )
 
 const (
@@ -135,7 +136,7 @@ func (k *Kubelets) nextStep(pod *corev1.Pod) (_ corev1.Container, owed bool) {
 	case pod.DeletionTimestamp != nil:
 		// With no grace left, only a finalizer holds it.
 		return corev1.Container{}, pod.DeletionGracePeriodSeconds != nil && *pod.DeletionGracePeriodSeconds > 0
-	case finished(pod) || !pod.Spec.HostNetwork && !n.networked.Load():
+	case reconcile.Finished(pod) || !pod.Spec.HostNetwork && !n.networked.Load():
 		return corev1.Container{}, false
 	}
 	for _, c := range pod.Spec.InitContainers {

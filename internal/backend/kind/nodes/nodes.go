@@ -163,7 +163,7 @@ func (k *Kubelets) Addresses() []netip.Addr {
 // HostPorts lists the TCP ports that pods hold on their nodes' addresses.
 func (k *Kubelets) HostPorts() []netip.AddrPort {
 	var all []netip.AddrPort
-	for _, pod := range k.podsWhere(func(pod *corev1.Pod) bool { return !finished(pod) }) {
+	for _, pod := range k.podsWhere(func(pod *corev1.Pod) bool { return !reconcile.Finished(pod) }) {
 		for _, c := range pod.Spec.Containers {
 			for _, port := range c.Ports {
 				if port.HostPort != 0 && port.Protocol == corev1.ProtocolTCP {
@@ -237,7 +237,7 @@ func (k *Kubelets) markSilent(name string) {
 	_, _ = k.client.CoreV1().Nodes().PatchStatus(k.ctx, name, []byte(`{"status":{"conditions":[
 		{"type":"Ready","status":"Unknown","reason":"NodeStatusUnknown","message":"Kubelet stopped posting node status."}]}}`))
 	for _, pod := range k.podsOn(name) {
-		if !finished(pod) {
+		if !reconcile.Finished(pod) {
 			_, _ = k.client.CoreV1().Pods(pod.Namespace).Patch(k.ctx, pod.Name, types.StrategicMergePatchType,
 				[]byte(`{"status":{"conditions":[{"type":"Ready","status":"False"}]}}`), metav1.PatchOptions{}, "status")
 		}
@@ -253,8 +253,4 @@ func (k *Kubelets) noteNetworkPlugin(pod *corev1.Pod) {
 	if _, err := k.opts.Engine.Exec(k.ctx, n.Name, nil, "sh", "-c", enableNetwork); err != nil && k.node(n.spec.Name) == n {
 		k.opts.Fail(fmt.Errorf("give node %s its network: %w", n.spec.Name, err))
 	}
-}
-
-func finished(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
