@@ -32,6 +32,12 @@
 - {scenario: default, version: v2.17.3, set: *single, cause: chart-failed, mentions: [entryPoint not found], checks: {apply: pass}, fault: single}
 - {scenario: default, version: v2.17.4, set: *single}
 
+# On one node, the cloud controller wants a port that k3s 1.27 holds for klipper.
+- {scenario: default, version: v2.5.0, waive: [destroy], set: *single}
+- {scenario: default, version: v2.5.1, waive: [destroy], set: *single, cause: ccm-missing, fault: port}
+- {scenario: default, version: v2.6.0, waive: [destroy], set: *single, cause: ccm-missing, mentions: ["10260: bind: address already in use"], fault: port}
+- {scenario: default, version: v2.6.1, waive: [destroy], set: *single}
+
 # A load balancer for the control plane.
 - {scenario: default, version: v2.19.2, set: &api-lb [*one-control-plane, *one-agent, use_control_plane_lb=true]}
 - {scenario: default, version: v2.19.3, set: *api-lb, cause: cloud-refused, mentions: [health_check.protocol], fault: protocol}

@@ -73,5 +73,9 @@ func (q *inquiry) brokenController(pod snapshot.Pod) lead {
 	l.Summary = fmt.Sprintf("The cloud controller is installed but does not run: %s.", strings.TrimRight(gist, "."))
 	l.Evidence = append([]string{fmt.Sprintf("pod %s: %s", pod.Ref, pod.Problem)}, prefixed("log", tail(pod.Log.Lines, 4)...)...)
 	l.Advice = fmt.Sprintf("Read `kubectl -n %s logs %s`. On Hetzner it needs the Secret kube-system/hcloud, with a valid token and the name of an existing network.", pod.Namespace, pod.Name)
+	if strings.Contains(gist, "address already in use") {
+		l.Advice = "It shares its node's network, where k3s's own cloud controller holds that port, as it does for klipper. " +
+			"Give it another with --secure-port, and none for webhooks with --webhook-secure-port=0."
+	}
 	return l
 }

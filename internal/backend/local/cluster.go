@@ -84,12 +84,13 @@ func (w *World) buildCluster(ctx context.Context, c *cluster) error {
 	c.kubernetes = kubernetes
 	config := kubernetes.Config()
 
-	// The programs need the Helm controller, which needs k3s's resource
-	// definitions, which come with the kubelets. No pod runs before up is closed.
+	// The programs need k3s, which needs the kubelets, and the Helm controller,
+	// which needs k3s's resource definitions. No pod runs before up is closed.
 	programs := workload.Programs{
 		helm.Image: func(ctx context.Context, process workload.Process) error { return c.helm.Program()(ctx, process) },
 		ccm.Image: ccm.Program(ccm.Options{
 			Config: config, Cloud: p.Cloud.Client(), Token: w.token, Clock: p.Clock, Ledger: p.Ledger, Faults: faults(w.options.Faults),
+			Listens: func(node, port string) bool { return c.k3s.Listens(node, port) },
 		}),
 	}
 	maps.Copy(programs, operators.Programs(operators.Options{Config: config, Cloud: p.Cloud.Client(), Clock: p.Clock, Ledger: p.Ledger}))

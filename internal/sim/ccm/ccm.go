@@ -30,6 +30,8 @@ type Options struct {
 	Clock  *pace.Clock
 	Ledger *standin.Ledger
 	Faults []Fault
+	// Listens reports whether a TCP port is taken on a node's own network.
+	Listens func(node, port string) bool
 }
 
 // Program returns the cloud controller. Each start is independent of the others.
@@ -51,6 +53,9 @@ func Program(o Options) workload.Program {
 }
 
 func run(ctx context.Context, o Options, kube kubernetes.Interface, p workload.Process) error {
+	if err := listen(p, o.Listens); err != nil {
+		return err
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	cloud, err := newProvider(ctx, o, kube, p)

@@ -15,6 +15,8 @@ type behaviour string
 const (
 	attachedCheck      behaviour = "attachedCheck"
 	instancesV2        behaviour = "instancesV2"
+	webhookPort        behaviour = "webhookPort"
+	noWebhookPort      behaviour = "noWebhookPort"
 	nodeSelector       behaviour = "nodeSelector"
 	providerIDPrefixes behaviour = "providerIDPrefixes"
 	targetOverflow     behaviour = "targetOverflow"

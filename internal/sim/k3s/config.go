@@ -132,9 +132,11 @@ func (c config) list(flag string) []string {
 	return items
 }
 
-// kubeletArg is the last value that one of the kubelet's flags is given.
-func (c config) kubeletArg(flag string) (value string) {
-	for _, arg := range c["kubelet-arg"] {
+func (c config) kubeletArg(flag string) string { return c.arg("kubelet-arg", flag) }
+
+// arg is the last value of a flag in one of the lists that k3s hands to its components.
+func (c config) arg(list, flag string) (value string) {
+	for _, arg := range c[list] {
 		if name, v, _ := strings.Cut(strings.TrimLeft(arg, "-"), "="); name == flag {
 			value = v
 		}

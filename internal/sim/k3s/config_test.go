@@ -1,6 +1,7 @@
 package k3s
 
 import (
+	"slices"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -65,6 +66,31 @@ func TestTheWaitForTheCloudControllerDependsOnTheRelease(t *testing.T) {
 	} {
 		r := parseRelease(version)
 		NewWithT(t).Expect([2]bool{r.has(changes().WaitsForCloud), r.has(changes().WaitsForEver)}).To(Equal(want), version)
+	}
+}
+
+func TestTheEmbeddedCloudControllerHoldsPortsOnItsServer(t *testing.T) {
+	g := NewWithT(t)
+	for _, c := range []struct {
+		version, config string
+		held            []string
+	}{
+		{"v1.26.7+k3s1", "", []string{"10258"}},
+		{"v1.27.4+k3s1", "kube-cloud-controller-manager-arg: [secure-port=0]", []string{"10260"}},
+		{"v1.27.4+k3s1", "disable-cloud-controller: true", []string{"10260"}},
+		{"v1.27.4+k3s1", "{disable-cloud-controller: true, disable: [servicelb]}", nil},
+		{"v1.32.0+k3s1", "disable-cloud-controller: true", nil},
+	} {
+		own, err := parseConfig(Launch{Configs: [][]byte{[]byte(c.config)}})
+		g.Expect(err).NotTo(HaveOccurred())
+		process := &Process{release: parseRelease(c.version)}
+		cluster := &Cluster{
+			owners: map[string]int64{"server": 1, "agent": 2}, servers: map[int64]config{1: own}, processes: map[int64]*Process{1: process, 2: process},
+		}
+		for _, port := range []string{"10258", "10260"} {
+			g.Expect(cluster.Listens("server", port)).To(Equal(slices.Contains(c.held, port)), "%s on %v", port, c)
+			g.Expect(cluster.Listens("agent", port)).To(BeFalse())
+		}
 	}
 }
 

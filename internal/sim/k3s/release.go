@@ -31,6 +31,8 @@ type versions struct {
 	WaitsForCloud backport `json:"waitsForCloud"`
 	WaitsForEver  backport `json:"waitsForEver"`
 	NoMasterLabel backport `json:"noMasterLabel"`
+	WebhookPort   backport `json:"webhookPort"`
+	NoWebhookPort backport `json:"noWebhookPort"`
 }
 
 var changes = sync.OnceValue(func() (v versions) {

@@ -1,0 +1,30 @@
+package k3s
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Listens reports whether k3s holds a TCP port on a node's own network. Only the
+// ports of its embedded cloud controller are known.
+func (c *Cluster) Listens(node, port string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	machine := c.owners[node]
+	own, serves := c.servers[machine]
+	process := c.processes[machine]
+	return serves && process != nil && slices.Contains(cloudControllerPorts(own, process.release), port)
+}
+
+// cloudControllerPorts are those of the embedded controller, which also runs for servicelb alone.
+func cloudControllerPorts(own config, r release) (ports []string) {
+	const args = "kube-cloud-controller-manager-arg"
+	disabled := own.on("disable-cloud-controller")
+	if !disabled {
+		ports = append(ports, cmp.Or(own.arg(args, "secure-port"), "10258"))
+	}
+	if (!disabled || !own.disables("servicelb")) && r.has(changes().WebhookPort) && !r.has(changes().NoWebhookPort) {
+		ports = append(ports, cmp.Or(own.arg(args, "webhook-secure-port"), "10260"))
+	}
+	return ports
+}
