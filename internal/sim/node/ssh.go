@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"net"
 	"net/netip"
+	"os"
 	"strconv"
 	"strings"
 	"syscall"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/creack/pty"
 	"github.com/gliderlabs/ssh"
+	"golang.org/x/sys/unix"
 
 	"github.com/rehearse-dev/rehearse/internal/jail"
 	"github.com/rehearse-dev/rehearse/internal/sim/shell"
@@ -163,11 +165,22 @@ func (n *Node) interact(ctx context.Context, s ssh.Session, term string, resized
 	defer context.AfterFunc(ctx, func() { jail.Kill(cmd.Process.Pid) })()
 	go func() {
 		for w := range resized {
-			_ = pty.Setsize(terminal, &pty.Winsize{Rows: uint16(w.Height), Cols: uint16(w.Width)})
+			_ = resize(terminal, w) // the shell may have ended
 		}
 	}()
 	go func() { _, _ = io.Copy(terminal, s) }()
 	_, _ = io.Copy(s, terminal) // it ends with an error when the shell does
 	_ = cmd.Wait()
 	return cmd.ProcessState.ExitCode()
+}
+
+// resize, unlike pty.Setsize, keeps the terminal from being closed meanwhile.
+func resize(terminal *os.File, w ssh.Window) error {
+	raw, err := terminal.SyscallConn()
+	if err != nil {
+		return err
+	}
+	return raw.Control(func(fd uintptr) {
+		_ = unix.IoctlSetWinsize(int(fd), unix.TIOCSWINSZ, &unix.Winsize{Row: uint16(w.Height), Col: uint16(w.Width)}) // any terminal takes any size
+	})
 }

@@ -146,7 +146,7 @@ func TestAPersonGetsAShellOnATerminal(t *testing.T) {
 	r := newRig(t)
 	session := must(must(r.boot(1).login()).NewSession())
 	r.Expect(session.RequestPty("xterm", 40, 80, ssh.TerminalModes{})).To(Succeed())
-	session.Stdin = strings.NewReader("test -t 0 && exit 9; exit 1\n")
+	session.Stdin = strings.NewReader("test -t 0 || exit 1; for i in {1..500}; do [[ $(stty size) = '40 80' ]] && exit 9; done; exit 2\n")
 	r.Expect(session.Shell()).To(Succeed())
 	r.Expect(session.Wait()).To(HaveField("ExitStatus()", 9))
 }
