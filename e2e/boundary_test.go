@@ -38,8 +38,10 @@ func newHousehold(ctx SpecContext) *household {
 	h := &household{home: newUser().tmp} // short enough for a socket
 	s, err := settings.FromEnv()
 	Expect(err).NotTo(HaveOccurred())
+	// All is installed first, since micromamba writes in the home folder of whoever runs it.
 	h.tools, err = toolchain.Ensure(ctx, s.Cache, GinkgoWriter)
 	Expect(err).NotTo(HaveOccurred())
+	Expect(toolchain.Providers(ctx, s.Cache, GinkgoWriter)).To(BeADirectory())
 
 	cache := filepath.Join(h.home, ".cache", "rehearse")
 	Expect(os.MkdirAll(filepath.Join(cache, "modules", "clones"), 0o755)).To(Succeed())
