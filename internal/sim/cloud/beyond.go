@@ -1,6 +1,7 @@
 package cloud
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud/schema"
@@ -9,7 +10,7 @@ import (
 )
 
 // noteWhatLiesBeyond records the networks that lead to machines that are not
-// simulated. The API itself takes them, as Hetzner's does. The caller holds mu.
+// simulated, or that rest on a choice of ours. The API itself takes them. The caller holds mu.
 func (a *API) noteWhatLiesBeyond() {
 	if a.opts.Ledger == nil {
 		return
@@ -20,6 +21,11 @@ func (a *API) noteWhatLiesBeyond() {
 		}
 		if slices.ContainsFunc(n.Subnets, func(s subnet) bool { return s.Type == "vswitch" }) {
 			a.opts.Ledger.Add(standin.Essential("Robot servers", "a vSwitch subnet"))
+		}
+		for _, ip := range n.mightBeTaken() {
+			a.opts.Ledger.Add(standin.Entry{
+				Kind: standin.Feature, Name: "Hetzner's choice of a subnet", Detail: fmt.Sprint(ip, " was free here; Hetzner may have given it to what asked for no address"),
+			})
 		}
 	}
 }

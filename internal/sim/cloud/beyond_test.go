@@ -20,3 +20,16 @@ func TestANetworkThatLeadsElsewhereIsAnEssentialGap(t *testing.T) {
 		equal(t, gap.Name, want)
 	}
 }
+
+func TestAnAddressThatHetznerMightHaveGivenAwayIsListed(t *testing.T) {
+	for asked, listed := range map[string]int{"10.255.0.1": 1, "10.255.0.101": 0} {
+		ledger := &standin.Ledger{}
+		a := newAccount(t, cloud.Options{Ledger: ledger})
+		network := a.network()
+		a.do(`POST /networks/%d/actions/add_subnet {"type": "cloud", "ip_range": "10.255.0.0/16", "network_zone": "eu-central"}`, network)
+		a.do(`POST /servers/%d/actions/attach_to_network {"network": %d}`, a.server("any", ""), network)
+		equal(t, len(ledger.List()), 0)
+		a.do(`POST /servers/%d/actions/attach_to_network {"network": %d, "ip": %q}`, a.server("fixed", ""), network, asked)
+		equal(t, len(ledger.List()), listed)
+	}
+}

@@ -19,6 +19,9 @@ type member struct {
 	Serial int64
 
 	network *network
+	asked   bool // for this address
+	// others holds the addresses that it might have had, where it asked for none.
+	others []netip.Addr
 }
 
 func (m *member) mac() string {
@@ -68,9 +71,9 @@ func (a *account) join(id int64, at *location, r attachment) error {
 	if len(subnets) == 0 {
 		return reject(hcloud.ErrorCodeNoSubnetAvailable, "network %d has no subnet available in network zone %s", n.ID, at.Zone)
 	}
-	m := &member{ID: id, Serial: a.nextID(), network: n}
+	m := &member{ID: id, Serial: a.nextID(), network: n, asked: r.IP != ""}
 	if r.IP == "" {
-		m.IP, err = n.firstFree(subnets)
+		m.IP, m.others, err = n.choose(subnets)
 	} else {
 		m.IP, err = n.claim("ip", r.IP, subnets)
 	}
@@ -133,18 +136,35 @@ func (n *network) claim(field, text string, subnets []subnet) (netip.Addr, error
 	return ip, nil
 }
 
-// firstFree takes the lowest address, so that the choice does not depend on
-// the order in which the subnets were made.
-func (n *network) firstFree(subnets []subnet) (netip.Addr, error) {
-	slices.SortFunc(subnets, func(x, y subnet) int { return x.Range.Addr().Compare(y.Range.Addr()) })
+// choose takes the lowest free address, and gives that of each other subnet too.
+// Hetzner may take any of them, as the order in which the subnets were made has a say.
+func (n *network) choose(subnets []subnet) (chosen netip.Addr, others []netip.Addr, err error) {
+	var lowest []netip.Addr
 	for _, s := range subnets {
 		for ip := s.Range.Addr(); s.Range.Contains(ip); ip = ip.Next() {
 			if n.free(ip, s) {
-				return ip, nil
+				lowest = append(lowest, ip)
+				break
 			}
 		}
 	}
-	return netip.Addr{}, reject(hcloud.ErrorCodeNoSubnetAvailable, "network %d has no free IP", n.ID)
+	if len(lowest) == 0 {
+		return chosen, nil, reject(hcloud.ErrorCodeNoSubnetAvailable, "network %d has no free IP", n.ID)
+	}
+	slices.SortFunc(lowest, netip.Addr.Compare)
+	return lowest[0], lowest[1:], nil
+}
+
+// mightBeTaken lists the addresses that were asked for, and that Hetzner might have given to another member before.
+func (n *network) mightBeTaken() (addresses []netip.Addr) {
+	for _, chooser := range n.Members {
+		for _, ip := range chooser.others {
+			if slices.ContainsFunc(n.Members, func(m *member) bool { return m.asked && m.IP == ip }) {
+				addresses = append(addresses, ip)
+			}
+		}
+	}
+	return addresses
 }
 
 func lastAddress(p netip.Prefix) netip.Addr {
