@@ -83,6 +83,10 @@
 - {scenario: default, version: v2.8.0, set: *small}
 
 # Upstreams drift.
+- {scenario: default, version: v2.13.0, set: *small}
+- {scenario: default, version: v2.13.0, as_of: "2024-03-01", set: *small, cause: manifest-failed, mentions: [is forbidden], fault: role}
+- {scenario: default, version: v2.13.1, as_of: "2024-03-01", set: *small}
+
 - {scenario: default, version: v2.18.1, pins: [kured=1.19.0], set: *small}
 - {scenario: default, version: v2.18.1, pins: [kured=1.20.0], set: *small, cause: manifest-failed, mentions: [kured-1.20.0-dockerhub.yaml], fault: kured}
 - {scenario: default, version: v2.18.2, pins: [kured=1.20.0], set: *small}

@@ -123,6 +123,13 @@ func TestCloudControllerFailures(t *testing.T) {
 			pod.Log.Lines = are(fmt.Sprintf("F0725 12:00:0%d.000 1 main.go:6] could not init: network not found", w.seed))
 			w.Pods.Items = append(w.Pods.Items, pod)
 		}, signatures: are("ccm-missing: does not run: could not init: network not found")},
+		{name: "a pod whose account has no role", happens: func(w *world) {
+			w.Pods.Items = append(w.Pods.Items, snapshot.Pod{
+				Ref: snapshot.Ref{Namespace: "ops", Name: fmt.Sprint("upgrader-", w.seed)}, Workload: "upgrader", Problem: "CrashLoopBackOff",
+				Log: snapshot.Text{Lines: are(`namespaces "kube-system" is forbidden: User "system:serviceaccount:ops:upgrader" cannot get resource "namespaces"`)},
+			})
+			w.exits("kustomization", 0, 1, "error: timed out waiting for the condition on deployments/upgrader")
+		}, signatures: are("manifest-failed: upgrader: its service account lacks a permission"), says: are("Bind a role")},
 		{name: "a forbidden label", happens: func(w *world) {
 			w.Hosts = []snapshot.Host{{Name: w.Intent.Servers[w.seed].Name, Unit: "k3s-agent", State: "activating", Journal: snapshot.Text{Lines: are(
 				"Error: failed to validate kubelet flags: unknown 'kubernetes.io' or 'k8s.io' labels specified with --node-labels: [node-role.kubernetes.io/x]",

@@ -131,11 +131,16 @@ func (q *inquiry) crashing(p snapshot.Pod) bool {
 
 func (q *inquiry) failingPods() []lead {
 	return q.ailingPods(q.crashing, func(p snapshot.Pod) lead {
-		l := lead{Cause: cause(result.Unknown, workloadSuffix.ReplaceAllString(p.Workload, ""), "its pod does not run"), vague: true}
-		l.Summary = fmt.Sprintf("Pod %s does not run: %s.", p.Ref, strings.TrimRight(cmp.Or(lastMatch(p.Log.Lines, complaint), p.Problem), "."))
+		name, said := workloadSuffix.ReplaceAllString(p.Workload, ""), cmp.Or(lastMatch(p.Log.Lines, complaint), p.Problem)
+		l := lead{Cause: cause(result.Unknown, name, "its pod does not run"), vague: true}
+		l.Advice = fmt.Sprintf("Read `kubectl -n %s describe pod %s`, and its log.", p.Namespace, p.Name)
+		if strings.Contains(said, `is forbidden: User "system:serviceaccount:`) {
+			l = lead{Cause: cause(result.ManifestFailed, name, "its service account lacks a permission")}
+			l.Advice = "Bind a role that allows this to the account, or pin the component to a version whose manifest does."
+		}
+		l.Summary = fmt.Sprintf("Pod %s does not run: %s.", p.Ref, strings.TrimRight(said, "."))
 		l.Evidence = append([]string{fmt.Sprintf("pod %s: %s", p.Ref, p.Problem)}, prefixed("log", tail(p.Log.Lines, 5)...)...)
 		l.quote = strings.Join(l.Evidence, "\n")
-		l.Advice = fmt.Sprintf("Read `kubectl -n %s describe pod %s`, and its log.", p.Namespace, p.Name)
 		return l
 	})
 }

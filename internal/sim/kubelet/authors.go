@@ -7,7 +7,6 @@ import (
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/rehearse-dev/rehearse/internal/sim/workload"
@@ -21,12 +20,10 @@ type secretAuthors struct {
 
 	mu sync.Mutex
 	// accounts are those of all placeholders so far.
-	accounts []account
+	accounts []workload.Account
 	// namespaces outlasts the grant, since a Helm hook's role is deleted with it.
 	namespaces map[string]bool
 }
-
-type account struct{ namespace, name string }
 
 func newSecretAuthors(client kubernetes.Interface) *secretAuthors {
 	return &secretAuthors{client: client, namespaces: map[string]bool{}}
@@ -41,7 +38,7 @@ func (a *secretAuthors) admit(ctx context.Context, pod *corev1.Pod, programs wor
 	if !placeholder {
 		return
 	}
-	who := account{pod.Namespace, pod.Spec.ServiceAccountName}
+	who := workload.AccountOf(pod)
 	a.mu.Lock()
 	if !slices.Contains(a.accounts, who) {
 		a.accounts = append(a.accounts, who)
@@ -57,18 +54,12 @@ func (a *secretAuthors) exist(ctx context.Context, namespace string) bool {
 	a.mu.Lock()
 	known, accounts := a.namespaces[namespace], slices.Clone(a.accounts)
 	a.mu.Unlock()
-	return known || slices.ContainsFunc(accounts, func(who account) bool { return a.check(ctx, who, namespace) })
+	return known || slices.ContainsFunc(accounts, func(who workload.Account) bool { return a.check(ctx, who, namespace) })
 }
 
-func (a *secretAuthors) check(ctx context.Context, who account, namespace string) bool {
-	review, err := a.client.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{
-		Spec: authorizationv1.SubjectAccessReviewSpec{
-			User:               "system:serviceaccount:" + who.namespace + ":" + who.name,
-			Groups:             []string{"system:serviceaccounts", "system:serviceaccounts:" + who.namespace},
-			ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: namespace, Verb: "create", Resource: "secrets"},
-		},
-	}, metav1.CreateOptions{})
-	if err != nil || !review.Status.Allowed {
+func (a *secretAuthors) check(ctx context.Context, who workload.Account, namespace string) bool {
+	allowed, err := who.May(ctx, a.client, authorizationv1.ResourceAttributes{Namespace: namespace, Verb: "create", Resource: "secrets"})
+	if err != nil || !allowed {
 		return false
 	}
 	a.mu.Lock()

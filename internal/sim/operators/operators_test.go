@@ -4,11 +4,13 @@ import (
 	"context"
 	"crypto/tls"
 	"io"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	. "github.com/onsi/gomega"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	extensionsfake "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset/fake"
@@ -16,6 +18,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes/fake"
+	clienttesting "k8s.io/client-go/testing"
 
 	"github.com/rehearse-dev/rehearse/internal/sim/cloud"
 	"github.com/rehearse-dev/rehearse/internal/sim/pace"
@@ -49,10 +52,39 @@ func start(t *testing.T, g *WithT, p process, program func(context.Context, proc
 	g.Expect(p.Clock.Settle(t.Context())).To(Succeed())
 }
 
-func TestThePlanCRDPrecedesReadiness(t *testing.T) {
+// newUpgradeController gives a process whose account may use those resources.
+func newUpgradeController(t *testing.T, granted ...string) (*WithT, process) {
 	g, p := newProcess(t, nil)
+	p.Pod.Spec.ServiceAccountName = "upgrader"
 	p.extensions = extensionsfake.NewSimpleClientset() // its successor has no schema for CRDs
-	p.kube.(*fake.Clientset).Resources = []*metav1.APIResourceList{{GroupVersion: planGroup + "/v1"}}
+	kube := p.kube.(*fake.Clientset)
+	kube.Resources = []*metav1.APIResourceList{{GroupVersion: planGroup + "/v1"}}
+	kube.PrependReactor("create", "subjectaccessreviews", func(action clienttesting.Action) (bool, runtime.Object, error) {
+		review := action.(clienttesting.CreateAction).GetObject().(*authorizationv1.SubjectAccessReview)
+		review.Status.Allowed = review.Spec.User == "system:serviceaccount:system:upgrader" && slices.Contains(granted, review.Spec.ResourceAttributes.Resource)
+		return true, review, nil
+	})
+	return g, p
+}
+
+func TestTheUpgradeControllerNeedsItsPermissions(t *testing.T) {
+	for missing, granted := range map[string]string{"namespaces": "customresourcedefinitions", "customresourcedefinitions": "namespaces"} {
+		t.Run(missing, func(t *testing.T) {
+			g, p := newUpgradeController(t, granted)
+			p.Ready = func() { t.Fatal("it started") }
+			g.Expect(upgradeController(t.Context(), p)).To(MatchError(ContainSubstring(missing + ` is forbidden: User "system:serviceaccount:system:upgrader"`)))
+			g.Expect(p.extensions.ApiextensionsV1().CustomResourceDefinitions().List(t.Context(), metav1.ListOptions{})).To(HaveField("Items", BeEmpty()))
+		})
+	}
+	t.Run("the manifest has the CRD", func(t *testing.T) {
+		g, p := newUpgradeController(t, "namespaces")
+		p.extensions = extensionsfake.NewSimpleClientset(planCRD())
+		start(t, g, p, upgradeController)
+	})
+}
+
+func TestThePlanCRDPrecedesReadiness(t *testing.T) {
+	g, p := newUpgradeController(t, "namespaces", "customresourcedefinitions")
 	var ready atomic.Int32
 	for range 2 { // the second start finds it there
 		ctx, stop := context.WithCancel(t.Context())

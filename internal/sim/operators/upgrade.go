@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	authorizationv1 "k8s.io/api/authorization/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,9 +20,13 @@ const (
 
 // upgradeController defines the Plan resource where its manifest has not. It carries out no plans.
 func upgradeController(ctx context.Context, p process) error {
-	_, err := p.extensions.ApiextensionsV1().CustomResourceDefinitions().Create(ctx, planCRD(), metav1.CreateOptions{})
-	if err != nil && !apierrors.IsAlreadyExists(err) {
-		return fmt.Errorf("create the Plan CRD: %w", err)
+	// Every version first reads this namespace, whose UID names the cluster.
+	err := p.needs(ctx, authorizationv1.ResourceAttributes{Verb: "get", Resource: "namespaces", Namespace: metav1.NamespaceSystem, Name: metav1.NamespaceSystem})
+	if err == nil {
+		err = p.definePlans(ctx)
+	}
+	if err != nil {
+		return fmt.Errorf("start the controller: %w", err)
 	}
 	// kubectl finds a kind through discovery, which lags behind the definition.
 	err = wait.PollUntilContextTimeout(ctx, discoveryPoll, time.Minute, true, func(context.Context) (bool, error) {
@@ -33,6 +38,21 @@ func upgradeController(ctx context.Context, p process) error {
 	}
 	p.say("Starting %s/v1, Kind=Plan controller", planGroup)
 	return p.stay(ctx)
+}
+
+func (p process) definePlans(ctx context.Context) error {
+	definitions, plans := p.extensions.ApiextensionsV1().CustomResourceDefinitions(), planCRD()
+	if _, err := definitions.Get(ctx, plans.Name, metav1.GetOptions{}); !apierrors.IsNotFound(err) {
+		return err
+	}
+	err := p.needs(ctx, authorizationv1.ResourceAttributes{Verb: "create", Group: apiextensionsv1.GroupName, Resource: "customresourcedefinitions"})
+	if err == nil {
+		_, err = definitions.Create(ctx, plans, metav1.CreateOptions{})
+	}
+	if apierrors.IsAlreadyExists(err) {
+		return nil
+	}
+	return err
 }
 
 func planCRD() *apiextensionsv1.CustomResourceDefinition {
