@@ -137,6 +137,12 @@ func TestCloudControllerFailures(t *testing.T) {
 			w.Nodes.Items = w.Nodes.Items[:w.seed]
 			w.exits("agents", w.seed, []int{124, 1}[w.seed-1], "Waiting for the k3s agent to start...")
 		}, signatures: are(badLabel), says: are("k1-agent-bbx", "node.kubernetes.io/")},
+		{name: "a fatal line, under the journal's header and k3s's", happens: func(w *world) {
+			w.Hosts = []snapshot.Host{{Name: w.Intent.Servers[w.seed].Name, Unit: "k3s-agent", State: "activating", Journal: snapshot.Text{Lines: are(
+				`Jul 25 12:00:00 a k3s[7]: time="2024-07-25T12:00:00Z" level=fatal msg="kubelet exited: cannot reserve \"ram\" resource"`)}}}
+			w.Nodes.Items = w.Nodes.Items[:w.seed]
+			w.exits("agents", w.seed, 124, "Waiting for the k3s agent to start...")
+		}, signatures: are(`node-rejected: kubelet exited: cannot reserve "ram" resource`)},
 		{name: "a first server that is set to join another", happens: func(w *world) {
 			w.Hosts = []snapshot.Host{{Name: w.Intent.Servers[0].Name, Unit: "k3s", State: "activating", Journal: snapshot.Text{Lines: are(
 				`level=error msg="failed to get CA certs: Get \"https://10.254.0.101:6443/cacerts\": connect: connection refused"`)}}}

@@ -33,7 +33,11 @@ func (q *inquiry) rejectedNodes() []lead {
 		if line == "" {
 			continue
 		}
-		said := strings.ReplaceAll(cmp.Or(group(logMessage, line), line), `\"`, `"`)
+		said := cmp.Or(group(logMessage, line), line)
+		if strings.HasPrefix(said, `time="`) { // k3s's own header, within the journal's
+			said = cmp.Or(group(logMessage, said), said)
+		}
+		said = strings.ReplaceAll(said, `\"`, `"`)
 		l := lead{Cause: cause(result.NodeRejected, q.stable(labelList.ReplaceAllString(said, "$1"))), quote: line}
 		l.Summary = fmt.Sprintf("%s does not start on %s: %s.", host.Unit, m.Name, strings.TrimRight(said, "."))
 		l.Evidence = append([]string{fmt.Sprintf("%s on %s is %s", host.Unit, m.Name, host.State), m.Name + ": " + line}, q.waitEvidence()...)
