@@ -82,6 +82,10 @@
 - {scenario: default, version: v2.7.2, set: *small, cause: leak, mentions: [load balancer k3s], checks: {lb-address: pass, destroy: fail}, fault: leak}
 - {scenario: default, version: v2.8.0, set: *small}
 
+# The wait for the load balancer looks in the default namespace of the ingress.
+- {scenario: default, version: v2.11.4, set: &namespace [*one-control-plane, *one-agent, 'ingress_target_namespace="edge"'], cause: wrong-wait, fault: namespace}
+- {scenario: default, version: v2.11.5, set: *namespace}
+
 # Upstreams drift.
 - {scenario: default, version: v2.13.0, set: *small}
 - {scenario: default, version: v2.13.0, as_of: "2024-03-01", set: *small, cause: manifest-failed, mentions: [is forbidden], fault: role}

@@ -137,11 +137,16 @@ func (c config) kubeletArg(flag string) string { return c.arg("kubelet-arg", fla
 // arg is the last value of a flag in one of the lists that k3s hands to its components.
 func (c config) arg(list, flag string) (value string) {
 	for _, arg := range c[list] {
-		if name, v, _ := strings.Cut(strings.TrimLeft(arg, "-"), "="); name == flag {
+		if name, v := splitArg(arg); name == flag {
 			value = v
 		}
 	}
 	return value
+}
+
+func splitArg(arg string) (flag, value string) {
+	flag, value, _ = strings.Cut(strings.TrimLeft(arg, "-"), "=")
+	return flag, value
 }
 
 func (c config) disables(component string) bool {

@@ -53,6 +53,9 @@ func describeNode(launch Launch, own, server config) (node Node, err error) {
 		// k3s's own cloud controller initialises every node at once.
 		node.ProviderID = cmp.Or(node.ProviderID, "k3s://"+node.Name)
 	}
+	if err = own.checkReservations(); err != nil {
+		return node, err
+	}
 	if node.IP, err = nodeIP(m, own, server); err != nil {
 		return node, err
 	}

@@ -123,6 +123,9 @@ func (p *Process) serve() error {
 	if err != nil {
 		return err
 	}
+	for _, name := range own.untriedArgs() {
+		p.note(standin.Entry{Name: name, Detail: "taken on trust"})
+	}
 	join := p.joinAsAgent
 	if p.launch.Role == Server {
 		join = p.joinAsServer

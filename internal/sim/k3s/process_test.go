@@ -51,6 +51,8 @@ func TestWhatCannotJoinSaysWhy(t *testing.T) {
 		{k3s.Agent, joining + "node-name: under_score", "Unable to register node", false},
 		{k3s.Agent, joining + "flannel-iface: eth7", "unable to find interface eth7", true},
 		{k3s.Agent, joining + "node-label: [node-role.kubernetes.io/worker=true]", "Error: failed to validate kubelet flags", true},
+		{k3s.Agent, joining + `kubelet-arg: ["system-reserved=cpu=memory=200Mi", v=2]`, `"memory=200Mi" is not a quantity of cpu`, true},
+		{k3s.Agent, joining + `kubelet-arg: ["kube-reserved=cpu=1,ram=1Gi"]`, `cannot reserve "ram"`, true},
 		{k3s.Agent, "token: secret", "--server is required", true},
 		{k3s.Server, "server: https://10.0.0.1:6443\ntoken: wrong", "not authorized", true},
 		{k3s.Server, first, "not simulated", true},
@@ -66,7 +68,7 @@ func TestWhatCannotJoinSaysWhy(t *testing.T) {
 		f.Expect(p.Ready()).NotTo(BeClosed(), c.says)
 	}
 	f.settle()
-	f.Expect(f.ledger.List()).To(ConsistOf("feature a second k3s cluster: not simulated"))
+	f.Expect(f.ledger.List()).To(ConsistOf("feature a second k3s cluster: not simulated", "feature kubelet-arg v (taken on trust)"))
 }
 
 func TestDataWinsOnARestartUntilTheMachineIsForgotten(t *testing.T) {

@@ -1,0 +1,56 @@
+package k3s
+
+import (
+	_ "embed"
+	"slices"
+	"strings"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+	"sigs.k8s.io/yaml"
+)
+
+//go:embed arguments.yaml
+var argumentsYAML []byte
+
+var understood = sync.OnceValue(func() (flags map[string][]string) {
+	if err := yaml.UnmarshalStrict(argumentsYAML, &flags); err != nil {
+		panic("arguments.yaml: " + err.Error())
+	}
+	return flags
+})
+
+// untriedArgs names the flags for k3s's components that no real one is here to refuse.
+func (c config) untriedArgs() (names []string) {
+	for list, args := range c {
+		if !strings.HasSuffix(list, "-arg") {
+			continue
+		}
+		for _, arg := range args {
+			if flag, _ := splitArg(arg); flag != "" && !slices.Contains(understood()[list], flag) {
+				names = append(names, list+" "+flag)
+			}
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// checkReservations refuses what a kubelet would not keep back from its pods.
+func (c config) checkReservations() error {
+	for _, flag := range []string{"kube-reserved", "system-reserved"} {
+		for pair := range strings.SplitSeq(c.kubeletArg(flag), ",") {
+			if pair == "" {
+				continue
+			}
+			name, amount, _ := strings.Cut(pair, "=")
+			if name = strings.TrimSpace(name); !slices.Contains([]string{"cpu", "memory", "ephemeral-storage", "pid"}, name) {
+				return kubeletErrorf("failed to run Kubelet: --%s: cannot reserve %q resource", flag, name)
+			}
+			if quantity, err := resource.ParseQuantity(strings.TrimSpace(amount)); err != nil || quantity.Sign() < 0 {
+				return kubeletErrorf("failed to run Kubelet: --%s: %q is not a quantity of %s", flag, amount, name)
+			}
+		}
+	}
+	return nil
+}
