@@ -5,6 +5,7 @@ package sandbox
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -121,10 +122,21 @@ func environment(ctx context.Context, o Options, dir *scratch.Dir) ([]string, er
 		err = errors.Join(err, mirror.AddSample(dir.Path("mirror"), nil))
 	}
 	if o.Settings.Providers != "" {
-		err = errors.Join(err, mirror.Link(dir.Path("mirror"), o.Settings.Providers))
+		err = errors.Join(err, mirror.Link(dir.Path("mirror"), o.Settings.Providers), linkUtilities(ctx, o, dir.Path("mirror")))
 	}
 	config, configErr := mirror.Configure(dir.Path("mirror"))
 	return append(env, config), errors.Join(err, configErr)
+}
+
+// linkUtilities adds the providers that a run installs on first use, which
+// nothing inside could download. The command may not need them.
+func linkUtilities(ctx context.Context, o Options, dir string) error {
+	utilities, err := toolchain.Providers(ctx, o.Settings.Cache, o.Stderr)
+	if err != nil {
+		fmt.Fprintln(o.Stderr, "rehearse: going on with REHEARSE_PROVIDERS alone:", err)
+		return ctx.Err()
+	}
+	return mirror.Link(dir, utilities)
 }
 
 func wait(ctx context.Context, world *local.World, command backend.Command, o Options) (int, error) {

@@ -133,7 +133,11 @@ func (r *run) provide(ctx context.Context, config *kubetf.Prepared) error {
 		if i := slices.IndexFunc(config.FallbackProviders, func(f kubetf.Provider) bool { return f.Source == p.Source }); i >= 0 {
 			need.Fallback = &config.FallbackProviders[i].Constraints
 		}
-		gaps = errors.Join(gaps, r.upstream.Mirror(ctx, dir, []upstream.Provider{need}))
+		err := r.upstream.Mirror(ctx, dir, []upstream.Provider{need})
+		if usage.Is(err) {
+			return err // such as an installation that failed, and would again
+		}
+		gaps = errors.Join(gaps, err)
 	}
 	return gaps
 }
