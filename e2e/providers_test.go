@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gbytes"
 	"github.com/onsi/gomega/gexec"
 
+	"github.com/rehearse-dev/rehearse/e2e/internal/own"
 	"github.com/rehearse-dev/rehearse/internal/settings"
 	"github.com/rehearse-dev/rehearse/internal/toolchain"
 )
@@ -41,7 +43,13 @@ var _ = Describe("the utility providers", Label("harness"), func() {
 		})
 
 		It("end a run, which says why once", func() {
-			session := u.start("run", "default", "--module", "sample")
+			paste := own.Copy("testdata/own/paste")
+			paste.Edit("kube.tf", func(text string) string {
+				const use = `  preinstall_exec = ["echo ${random_pet.one.id} ${null_resource.another.id}"]`
+				return strings.Replace(text, "  cluster_name", use+"\n  cluster_name", 1) +
+					"\nresource \"random_pet\" \"one\" {}\nresource \"null_resource\" \"another\" {}\n"
+			})
+			session := u.start("run", paste.Path("kube.tf"), "--module", "sample")
 			Eventually(session, patience).Should(gexec.Exit(2))
 			Expect(bytes.Count(session.Err.Contents(), []byte("could not install"))).To(Equal(1))
 		})

@@ -78,22 +78,22 @@ var _ = Describe("a user's own file", Label("own"), func() {
 	})
 
 	// v3's migration guide promises the first, and warns of the second.
-	toV3 := func(ctx SpecContext, firstPool string, flags ...string) *rehearse.Result {
-		folder := own.Copy(testdata("upgrade"))
-		for _, file := range []string{"v2/kube.tf", "v3/kube.tf"} {
-			folder.Edit(file, func(text string) string {
-				return strings.Replace(text, "agent_nodepools = [", "agent_nodepools = ["+firstPool, 1)
-			})
-		}
+	toV3 := func(ctx SpecContext, folder own.Folder, flags ...string) *rehearse.Result {
 		return run(ctx, folder, "v3", append(flags, "--version", "v3.1.0", "--from", "v2.21.0", "--from-scenario", folder.Path("v2"))...)
 	}
 	It("finds the upgrade to v3 safe, with its inputs renamed", limit, func(ctx SpecContext) {
-		Expect(toV3(ctx, "")).To(SatisfyAll(rehearse.Pass(), rehearse.PassCheck("upgrade-safe")))
+		Expect(toV3(ctx, own.Copy(testdata("upgrade")))).To(SatisfyAll(rehearse.Pass(), rehearse.PassCheck("upgrade-safe")))
 	})
 	It("finds the upgrade to v3 destructive, with the subnets shared", limit, func(ctx SpecContext) {
 		// The first pool's subnet is the shared one, so the agent must be in the second.
 		const first = `{ name = "first", server_type = var.server_type, location = "nbg1", labels = [], taints = [], count = 0 },`
-		Expect(toV3(ctx, first, "--set", `network_subnet_mode="shared"`)).To(rehearse.FailWith("destructive-upgrade", "hcloud_network_subnet"))
+		folder := own.Copy(testdata("upgrade"))
+		for _, file := range []string{"v2/kube.tf", "v3/kube.tf"} {
+			folder.Edit(file, func(text string) string {
+				return strings.Replace(text, "agent_nodepools = [", "agent_nodepools = ["+first, 1)
+			})
+		}
+		Expect(toV3(ctx, folder, "--set", `network_subnet_mode="shared"`)).To(rehearse.FailWith("destructive-upgrade", "hcloud_network_subnet"))
 	})
 
 	// Between these releases the upgrade controller's manifest changes a role binding's role, which Kubernetes forbids.
