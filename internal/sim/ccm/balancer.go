@@ -64,19 +64,24 @@ func (p *provider) EnsureLoadBalancerDeleted(ctx context.Context, _ string, serv
 }
 
 func (p *provider) ensure(ctx context.Context, service *corev1.Service, nodes []*corev1.Node) (*corev1.LoadBalancerStatus, error) {
+	const failed = "hcloud/loadBalancers.EnsureLoadBalancer: %w"
+	b := &balancer{provider: p, service: service, wants: p.annotations(service)}
+	// Before any other step can fail, so that a later loss is always known as one.
+	if err := b.find(ctx); err != nil {
+		return nil, fmt.Errorf(failed, err)
+	}
 	if err := p.findInstances(ctx, nodes); err != nil {
 		return nil, err
 	}
-	b := &balancer{provider: p, service: service, wants: p.annotations(service)}
 	status, err := b.sync(ctx, nodes)
 	if err != nil {
-		return nil, fmt.Errorf("hcloud/loadBalancers.EnsureLoadBalancer: %w", err)
+		return nil, fmt.Errorf(failed, err)
 	}
 	return status, nil
 }
 
 func (b *balancer) sync(ctx context.Context, nodes []*corev1.Node) (*corev1.LoadBalancerStatus, error) {
-	if err := b.findOrCreate(ctx); err != nil {
+	if err := b.createIfMissing(ctx); err != nil {
 		return nil, err
 	}
 	if err := b.configure(ctx); err != nil {
@@ -111,24 +116,25 @@ func (p *provider) labelled(ctx context.Context, service *corev1.Service) (*hclo
 	return found[0], nil
 }
 
-// findOrCreate prefers the label to the name, even where the name is another load balancer's.
-func (b *balancer) findOrCreate(ctx context.Context) (err error) {
-	defer func() {
-		if b.lb != nil {
-			b.losses.found(b.service)
-		}
-	}()
-	if b.lb, err = b.labelled(ctx, b.service); err != nil || b.lb != nil {
-		return err
+// find prefers the label to the name, even where the name is another load balancer's.
+func (b *balancer) find(ctx context.Context) (err error) {
+	if b.lb, err = b.labelled(ctx, b.service); err == nil && b.lb == nil {
+		b.lb, _, err = b.api.LoadBalancer.GetByName(ctx, b.GetLoadBalancerName(ctx, "", b.service))
 	}
-	name := b.GetLoadBalancerName(ctx, "", b.service)
-	if b.lb, _, err = b.api.LoadBalancer.GetByName(ctx, name); err != nil || b.lb != nil {
-		return err
+	if b.lb != nil {
+		b.losses.found(b.service)
+	}
+	return err
+}
+
+func (b *balancer) createIfMissing(ctx context.Context) error {
+	if b.lb != nil {
+		return nil
 	}
 	if b.losses.tooSoon(b.service) {
 		return errors.New(ops + "GetByK8SServiceUID: not found")
 	}
-	if err := b.create(ctx, name); err != nil {
+	if err := b.create(ctx, b.GetLoadBalancerName(ctx, "", b.service)); err != nil {
 		return fmt.Errorf(ops+"Create: %w", err)
 	}
 	return b.reload(ctx)
@@ -162,6 +168,7 @@ func (b *balancer) create(ctx context.Context, name string) error {
 		return err
 	}
 	b.lb = created.LoadBalancer
+	b.losses.found(b.service)
 	b.log.info("load_balancer.go", `"created Load Balancer" name=%q loadBalancerID=%d`, name, b.lb.ID)
 	return b.api.Action.WaitFor(ctx, created.Action)
 }

@@ -29,3 +29,21 @@ func TestAServiceThatIsReadAgainHasNotChanged(t *testing.T) {
 	l.found(service)
 	NewWithT(t).Expect(l.tooSoon(service.DeepCopy())).To(BeTrue())
 }
+
+func TestALoadBalancerThatNoSyncReachedStaysGoneToo(t *testing.T) {
+	w := newWorld(t, SingleLocation)
+	elsewhere := w.agent("agent", "fsn1")
+	foreign := w.foreignBalancer("ingress")
+	w.expose(map[annotation]string{lbName: "ingress"})
+	w.start("v1.21.0", nil)
+	w.Eventually(w.warnings).Should(ContainSubstring("instance not found"))
+
+	_, _, err := w.Cloud.LoadBalancer.DeleteWithResult(w.ctx, foreign)
+	w.Expect(err).NotTo(HaveOccurred())
+	_, _, err = w.Cloud.Server.DeleteWithResult(w.ctx, elsewhere)
+	w.Expect(err).NotTo(HaveOccurred())
+	w.agent("late", "nbg1")
+	w.settle()
+	w.Expect(w.balancers()).To(BeEmpty())
+	w.Eventually(w.warnings).Should(ContainSubstring("GetByK8SServiceUID: not found"))
+}
