@@ -75,7 +75,12 @@ func judge(g *WithT, cell matrix.Outcome, cause result.CauseID, signatures map[s
 	r := cell.Result
 	g.Expect(r).NotTo(BeNil(), cell.Error)
 	g.Expect(outcomeOf(r)).To(Equal(outcomeFor(cause)), "%s: %+v", cell.Dir, r.Cause)
-	g.Expect(r.Checks).To(ContainElement(And(HaveField("Name", result.Destroy), HaveField("Status", result.Passed))), cell.Dir)
+	destroyed := HaveField("Status", result.Passed)
+	if cause == result.LBNameConflict {
+		// The controller's own load balancer is in no state file, so the module leaves it.
+		destroyed = HaveField("Detail", MatchRegexp(`(^|; )left load_balancer \S+$`))
+	}
+	g.Expect(r.Checks).To(ContainElement(And(HaveField("Name", result.Destroy), destroyed)), cell.Dir)
 
 	seen := []string{r.Signature()}
 	for _, also := range r.Also {

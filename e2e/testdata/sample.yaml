@@ -26,6 +26,8 @@
   fault: lb-name
   live: lb-name-conflict
 - {scenario: lb-switch, set: [enable_klipper_metal_lb=false]}
+# With no agent, the cloud controller must share its node's ports with k3s's own.
+- {scenario: lb-switch, version: v0.3.3, set: ['agent_nodepools=[]']}
 
 - {scenario: uppercase-pool, cause: instance-not-found, mentions: [pool-4GB, pool-4gb], fault: case, live: instance-not-found}
 - {scenario: zone-mismatch, cause: instance-not-found, mentions: [nbg1, fsn1], fault: zone, live: instance-not-found}
