@@ -104,17 +104,19 @@ func (r *run) step(outcome *terraform.Outcome, err error) (bool, error) {
 
 func (r *run) checkCluster(ctx context.Context, apply *terraform.Outcome) (err error) {
 	r.timeline.begin("checks")
+	if r.state, err = r.terraform.ShowState(ctx); err != nil {
+		return err
+	}
+	r.learnSecrets()
+	// This goes first, so that a simulation can come to rest from it while the plan is read.
+	kube := r.kubeConfig(ctx)
 	// Only after an apply that ended well does the state hold all that was meant.
 	if r.plan == nil && apply.Failed {
 		if r.plan, err = r.terraform.ShowPlan(ctx); err != nil {
 			return err
 		}
 	}
-	if r.state, err = r.terraform.ShowState(ctx); err != nil {
-		return err
-	}
-	r.learnSecrets()
-	r.sources = snapshot.Sources{Cloud: r.world.Cloud(), Shell: r.shell, Plan: r.plan, State: r.state, Kube: r.kubeConfig(ctx)}
+	r.sources = snapshot.Sources{Cloud: r.world.Cloud(), Shell: r.shell, Plan: r.plan, State: r.state, Kube: kube}
 
 	options := check.Options{Deadlines: r.scenario.Deadlines, ApplyStarted: apply.Started}
 	if r.world.Access().CarriesTraffic {

@@ -23,6 +23,11 @@ const (
 	calmTicks = 4
 	// stillTicks of quiet are the evidence that nothing can move.
 	stillTicks = 50
+	// That evidence stands until the world next works or changes, or a wait begins. Scripts
+	// that merely came and went meanwhile need againTicks to show that they touched nothing.
+	againTicks = 2 * calmTicks
+	// pauseTicks outlast a working program's own pauses: kubectl sleeps 100 ms for each object.
+	pauseTicks = 20
 )
 
 // Clock tracks the work of one simulated world.
@@ -45,6 +50,7 @@ type Clock struct {
 	awaited uint64 // the count of quiet that the newest wait needs
 	calm    int
 	still   int
+	proved  bool // the world has been still for stillTicks since it last worked
 	idle    bool
 	atWork  bool
 	changed chan struct{} // closed and replaced at each change
@@ -228,7 +234,7 @@ func (c *Clock) until(ctx context.Context, condition func() bool) error {
 
 // disturb restarts both counts of quiet.
 func (c *Clock) disturb() {
-	c.calm = 0
+	c.calm, c.proved = 0, false
 	c.stir()
 }
 
@@ -267,8 +273,12 @@ func (c *Clock) step() (atWork bool) {
 		c.quiet++
 		c.calm++
 		if stuck && stirs == c.stirs {
-			if c.still++; c.still >= stillTicks {
+			switch c.still++; {
+			case c.still >= stillTicks:
+				c.proved = true
 				c.skipAhead()
+			case c.still >= againTicks && c.proved && c.nothingIsDue():
+				c.idle = true
 			}
 		}
 	}

@@ -68,7 +68,9 @@ func (s *Script) Block() (release func()) {
 	add := func(n int) {
 		s.clock.mu.Lock()
 		defer s.clock.mu.Unlock()
-		s.blocked += n
+		if s.blocked += n; n > 0 {
+			s.clock.proved = false // a new wait may yet end by itself
+		}
 		// In a polling loop this is one more round, not news.
 		if !s.polling() {
 			s.clock.stir()
@@ -76,6 +78,15 @@ func (s *Script) Block() (release func()) {
 	}
 	add(1)
 	return sync.OnceFunc(func() { add(-1) })
+}
+
+// Progress reports that a program that waits has got somewhere, though the world
+// is as it was. It is given a moment to get further.
+func (s *Script) Progress() {
+	c := s.clock
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.still, c.proved, c.idle = min(c.still, stillTicks-pauseTicks), false, false
 }
 
 // Sleep lasts until the simulation has done its work or d is up. A script that
@@ -168,6 +179,17 @@ func (c *Clock) allWaiting() (bool, []func() bool) {
 		processes = append(processes, c.driver.Runnable)
 	}
 	return waits >= c.driver.Operations, processes
+}
+
+// nothingIsDue reports that the passing of time would start nothing: no turn, no
+// round of a loop, no timeout and no further try of the driver's.
+func (c *Clock) nothingIsDue() bool {
+	for s := range c.scripts {
+		if s.blocked == 0 || len(s.timers) > 0 {
+			return false
+		}
+	}
+	return len(c.yielding) == 0 && len(c.refusals) == 0
 }
 
 // skipAhead does what the passing of time would do next, in a world where

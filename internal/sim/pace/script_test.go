@@ -211,3 +211,72 @@ func TestWhatFollowsAShortTimeoutMayEndALongerWait(t *testing.T) {
 		w.Expect(longer.Expired()).NotTo(BeClosed())
 	})
 }
+
+func TestAWorldThatWasShownStillIsNotShownSoTwice(t *testing.T) {
+	inWorld(t, func(w world) {
+		w.Drive(Driver{Operations: 2})
+		w.Script(nil).Block()
+		s, timer := w.waiter(time.Minute)
+		w.ticks(stillTicks)
+		w.Expect(timer.Expired()).To(BeClosed())
+
+		s.End()
+		w.Drive(Driver{Operations: 1})
+		w.ticks(againTicks - 1)
+		w.Expect(w.Idle()).To(BeFalse(), "what the script did last may not have reached anyone")
+		w.ticks(1)
+		w.Expect(w.Idle()).To(BeTrue())
+	})
+}
+
+func TestOldStillnessCountsOnlyWhereNothingHappenedAndNothingIsDue(t *testing.T) {
+	for name, since := range map[string]func(w world, waiter *Script){
+		"a change":  func(w world, _ *Script) { w.Changed() },
+		"work":      func(w world, _ *Script) { w.Busy()() },
+		"a refusal": func(w world, _ *Script) { w.Refused("POST /servers") },
+		"a loop":    func(w world, _ *Script) { w.loop(w.Script(nil), forEver, new(int)) },
+		"a turn":    func(w world, _ *Script) { begin(func() { _ = w.Yield(w.ctx, "file") }) },
+		"a wait":    func(w world, _ *Script) { w.Script(nil).Block() },
+		"a timeout": func(_ world, s *Script) { s.Timer(time.Minute) },
+		"progress":  func(_ world, s *Script) { s.Progress() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			inWorld(t, func(w world) {
+				s := w.Script(nil)
+				s.Block()
+				w.ticks(stillTicks)
+				w.Expect(w.Idle()).To(BeTrue())
+				w.Drive(Driver{Operations: 1})
+				since(w, s)
+				w.ticks(stillTicks - 1)
+				w.Expect(w.Idle()).To(BeFalse())
+			})
+		})
+	}
+}
+
+func TestATimeoutAlwaysTakesTheWholeEvidence(t *testing.T) {
+	inWorld(t, func(w world) {
+		w.ticks(stillTicks)
+		w.Drive(Driver{Operations: 1})
+		_, timer := w.waiter(time.Minute)
+		w.ticks(stillTicks - 1)
+		w.Expect(timer.Expired()).NotTo(BeClosed())
+		w.ticks(1)
+		w.Expect(timer.Expired()).To(BeClosed())
+	})
+}
+
+func TestAWaitThatGetsOnIsNotExpired(t *testing.T) {
+	inWorld(t, func(w world) {
+		w.Drive(Driver{Operations: 1})
+		s, timer := w.waiter(time.Minute)
+		for range 10 {
+			w.ticks(pauseTicks - 1)
+			s.Progress()
+		}
+		w.Expect(timer.Expired()).NotTo(BeClosed())
+		w.ticks(pauseTicks)
+		w.Expect(timer.Expired()).To(BeClosed())
+	})
+}

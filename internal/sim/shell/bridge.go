@@ -128,9 +128,11 @@ func (b *Bridge) serve(ctx context.Context, conn net.Conn) {
 	}
 	call.Script, call.lead = s.Script, &s.lead
 	go func() {
-		// The caller says no more, so a read returns when it has ended.
-		_, _ = io.Copy(io.Discard, in)
-		cancel()
+		// All that the caller still says is that its program gets on. The read fails when it has ended.
+		defer cancel()
+		for _, err := in.ReadByte(); err == nil; _, err = in.ReadByte() {
+			s.Progress()
+		}
 	}()
 	call.conn = conn
 	command, ok := call.Host.userland.commands[call.Name]

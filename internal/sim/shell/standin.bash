@@ -18,6 +18,25 @@ sim_timed() {
 	return "$status"
 }
 
+# sim_awaited COMMAND... is sim_timed KILL, and tells the simulation of each
+# line that the command prints.
+sim_awaited() {
+	local out relay line status
+	exec {out}> >(
+		while IFS= read -r line; do
+			printf '%s\n' "$line"
+			echo >&"$sim"
+		done
+		printf %s "$line"
+	)
+	relay=$!
+	sim_timed KILL "$@" >&"$out"
+	status=$?
+	exec {out}>&-
+	wait "$relay"
+	return "$status"
+}
+
 read -r sim_host </.sim/host
 exec {sim}<>/dev/tcp/127.0.0.1/7 || exit 126
 sim_env=()

@@ -54,8 +54,9 @@ func timeout(ctx context.Context, c *Call) int {
 // brief runs in its place, to give the program's own error.
 func (c *Call) Await(ctx context.Context, d time.Duration, argv, brief []string) int {
 	defer c.Script.Block()()
+	c.Script.Progress()
 	const killed = "137"
-	c.keepDeadline(ctx, d, "sim_timed KILL "+shellescape.QuoteCommand(argv)+"; status=$?; [ $status = "+killed+" ] || exit $status; "+
+	c.keepDeadline(ctx, d, "sim_awaited "+shellescape.QuoteCommand(argv)+"; status=$?; [ $status = "+killed+" ] || exit $status; "+
 		"exec {sim}>&-; exec "+shellescape.QuoteCommand(brief))
 	return 0
 }

@@ -5,6 +5,7 @@ package shell_test
 import (
 	"context"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -64,6 +65,15 @@ func TestAHopelessProgramGivesItsOwnError(t *testing.T) {
 	}})
 	m.Expect(m.expect(5, "await bash -c 'echo met; exit 5'")).To(Equal("met\n"))
 	m.Expect(m.expect(1, "await "+shell.Tool("sleep")+" 1d")).To(HaveSuffix("timed out\n"))
+}
+
+// kubectl waits for objects in turn, and sleeps a tenth of a second for each.
+func TestAWaitForManyThingsThatAreReadyIsNotCutShort(t *testing.T) {
+	m := newMachine(t, shell.Commands{"await": func(ctx context.Context, c *shell.Call) int {
+		return c.Await(ctx, time.Hour, c.Args, []string{"bash", "-c", "echo timed out; exit 1"})
+	}})
+	out := m.expect(0, "await bash -c 'for i in {1..25}; do "+shell.Tool("sleep")+" 0.1; echo \" a\\\\b \"; done; printf end'")
+	m.Expect(out).To(Equal(strings.Repeat(" a\\b \n", 25) + "end"))
 }
 
 func TestAScriptThatTheDriverStartsIsPacedToo(t *testing.T) {
