@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs the suite on the kind backend, with no container registry.
 #
-#   e2e/kind/test.sh              three scenarios of the sample, then the backend's own tests
+#   e2e/kind/test.sh              three scenarios of the sample and kill -9, then the backend's own tests
 #   e2e/kind/test.sh COMMAND…     that command, with the same engine and node image
 #
 # It needs root on Debian, on x86-64. It installs Podman and builds the node image once. The
@@ -105,6 +105,25 @@ expect() {
 	echo "ok: $scenario: $found"
 }
 
+# killed ends a run with kill -9 once a command like $1 has begun, and waits for its containers to go.
+killed() {
+	local pid tries
+	make build
+	bin/rehearse run default --module sample --backend kind --results "$results/killed" &
+	pid=$!
+	until grep -qas -- "$1" /proc/[0-9]*/cmdline; do
+		kill -0 "$pid" || return 1
+		sleep 0.02
+	done
+	kill -9 "$pid"
+	for ((tries = 0; tries < 180; tries++)); do
+		[[ $(podman ps --all --quiet; podman volume ls --quiet; ls "$state/leases") ]] || { echo "ok: kill -9 left nothing"; return; }
+		sleep 1
+	done
+	echo "FAIL: kill -9 left a container, a volume or a lease" >&2
+	return 1
+}
+
 suite() {
 	local results failed=0
 	cd "$repository"
@@ -114,6 +133,8 @@ suite() {
 	echo "The next run has a fault, so its specs must fail."
 	expect terraform-error csi-disabled VERSION=v0.3.1 || failed=1
 	expect lb-name-conflict lb-switch || failed=1
+	killed 'kind[.]role=control-plane' || failed=1
+	killed 'conmon.*-[w]orker' || failed=1
 	go test -vet=off -count=1 -timeout=30m -tags=engine -run=OnAnEngine ./internal/backend/kind/ || failed=1
 	return "$failed"
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"github.com/rehearse-dev/rehearse/fixtures/provider"
+	"github.com/rehearse-dev/rehearse/internal/backend/kind/lease"
 	"github.com/rehearse-dev/rehearse/internal/jail"
 	"github.com/rehearse-dev/rehearse/internal/shim"
 )
@@ -19,6 +20,7 @@ const SampleProvider = "rehearse-sample-provider"
 func Dispatch() {
 	jail.Dispatch()
 	shim.Dispatch()
+	lease.Dispatch()
 	if os.Args[0] == SampleProvider {
 		if err := provider.Serve(); err != nil {
 			fmt.Fprintln(os.Stderr, err)

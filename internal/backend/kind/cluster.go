@@ -4,15 +4,12 @@ package kind
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"net"
 	"net/netip"
 	"net/url"
-	"os"
 	"slices"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -23,6 +20,7 @@ import (
 
 	"github.com/rehearse-dev/rehearse/internal/backend/kind/engine"
 	"github.com/rehearse-dev/rehearse/internal/backend/kind/guest"
+	"github.com/rehearse-dev/rehearse/internal/backend/kind/lease"
 	"github.com/rehearse-dev/rehearse/internal/backend/kind/nodes"
 	"github.com/rehearse-dev/rehearse/internal/backend/local"
 	"github.com/rehearse-dev/rehearse/internal/jail"
@@ -36,7 +34,6 @@ import (
 // These limits are far above what the steps take: they end only a hang.
 const (
 	startLimit   = 10 * time.Minute
-	deleteLimit  = 3 * time.Minute
 	silenceLimit = 2 * time.Minute
 )
 
@@ -44,6 +41,7 @@ const (
 type cluster struct {
 	Settings
 	parts  local.Parts
+	lease  *lease.Lease
 	name   string
 	shared guest.Folder
 	// plane is kind's control-plane container, which is no node of the cluster.
@@ -63,7 +61,11 @@ type cluster struct {
 
 func startCluster(ctx context.Context, s Settings, parts local.Parts) (*cluster, error) {
 	defer parts.Clock.Busy()()
-	c := &cluster{Settings: s, parts: parts, name: "rehearse-" + strings.ToLower(rand.Text()[:8])}
+	held, err := lease.Take(ctx, s.Leases, s.Engine)
+	if err != nil {
+		return nil, fmt.Errorf("kind cluster: %w", err)
+	}
+	c := &cluster{Settings: s, parts: parts, lease: held, name: held.Name}
 	c.life, c.end = context.WithCancel(ctx)
 	c.close = sync.OnceValue(c.takeDown)
 	starting, cancel := context.WithTimeout(c.life, startLimit)
@@ -79,17 +81,11 @@ func startCluster(ctx context.Context, s Settings, parts local.Parts) (*cluster,
 	return c, nil
 }
 
-// share makes the folder that the nodes mount. It is not under the run's own,
+// share fills the folder that the nodes mount. It is not under the run's own,
 // whose path may be too long for a socket.
-func (c *cluster) share(context.Context) error {
-	dir, err := os.MkdirTemp("", c.name+"-")
-	if err != nil {
-		return err
-	}
-	if c.shared, err = guest.Install(dir); err != nil {
-		return errors.Join(err, os.RemoveAll(dir))
-	}
-	return nil
+func (c *cluster) share(context.Context) (err error) {
+	c.shared, err = guest.Install(c.lease.Folder)
+	return err
 }
 
 func (c *cluster) startRelay(ctx context.Context) error {
@@ -194,17 +190,5 @@ func (c *cluster) takeDown() error {
 	if c.kubelets != nil {
 		c.kubelets.Close()
 	}
-	if c.shared.Path == "" {
-		return nil
-	}
-	return errors.Join(c.remove(), os.RemoveAll(c.shared.Path))
-}
-
-func (c *cluster) remove() error {
-	ctx, cancel := context.WithTimeout(context.Background(), deleteLimit)
-	defer cancel()
-	if err := c.Engine.RemoveCluster(ctx, c.name); err != nil {
-		return fmt.Errorf("the cluster is left behind; remove it with `kind delete cluster --name %s`: %w", c.name, err)
-	}
-	return nil
+	return c.lease.End()
 }

@@ -86,7 +86,7 @@ func (c *cluster) create(ctx context.Context) error {
 		case <-stop:
 		case <-again:
 		}
-		_ = c.remove() // Close does it again, and reports
+		_ = c.lease.Clear() // Close does it again, and reports
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -37,6 +38,8 @@ type Settings struct {
 	RealImages bool
 	// Offline forbids pulling the node image.
 	Offline bool
+	// Leases is the folder in which running clusters are written down.
+	Leases string
 }
 
 // Configure finds an engine and reads the variables. Its errors are usage errors.
@@ -48,7 +51,7 @@ func Configure(ctx context.Context) (s Settings, err error) {
 	if err != nil {
 		return s, err
 	}
-	s.Offline = common.Offline
+	s.Offline, s.Leases = common.Offline, filepath.Join(common.Cache, "kind", "leases")
 	s.Image = cmp.Or(os.Getenv(imageVariable), officialImage)
 	if strings.HasPrefix(s.Image, "-") || strings.ContainsAny(s.Image, " \t\r\n") {
 		return s, usage.Errorf("%s is %q, which is not the name of an image", imageVariable, s.Image)

@@ -11,12 +11,14 @@ import (
 
 	"github.com/rehearse-dev/rehearse/internal/backend"
 	"github.com/rehearse-dev/rehearse/internal/backend/kind/engine"
+	"github.com/rehearse-dev/rehearse/internal/backend/kind/lease"
 	"github.com/rehearse-dev/rehearse/internal/jail"
 	"github.com/rehearse-dev/rehearse/internal/usage"
 )
 
 func TestMain(m *testing.M) {
 	jail.Dispatch()
+	lease.Dispatch()
 	os.Exit(m.Run())
 }
 
@@ -56,6 +58,9 @@ func TestChoosesAnEngineThatAnswers(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			withEngines(t, c.scripts, c.env)
+			cache := t.TempDir()
+			t.Setenv("REHEARSE_CACHE", cache)
+			c.want.Leases = filepath.Join(cache, "kind", "leases")
 			NewWithT(t).Expect(Configure(t.Context())).To(Equal(c.want))
 		})
 	}

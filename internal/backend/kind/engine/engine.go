@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/rehearse-dev/rehearse/internal/tied"
 	"github.com/rehearse-dev/rehearse/internal/usage"
 )
 
@@ -75,6 +76,14 @@ func (e Engine) Problem(ctx context.Context) string {
 	return ""
 }
 
+// Store tells apart the engines that one command can reach, as with another DOCKER_HOST.
+func (e Engine) Store(ctx context.Context) (string, error) {
+	if e == Podman {
+		return e.Run(ctx, nil, "info", "--format={{.Store.GraphRoot}}")
+	}
+	return e.Run(ctx, nil, "info", "--format={{.ID}} {{.DockerRootDir}}")
+}
+
 // Run runs the engine's command, and returns its output.
 func (e Engine) Run(ctx context.Context, input []byte, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, string(e), args...)
@@ -83,7 +92,7 @@ func (e Engine) Run(ctx context.Context, input []byte, args ...string) (string, 
 	cmd.WaitDelay = 5 * time.Second
 	var stdout, stderr bytes.Buffer
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(input), &stdout, &stderr
-	if err := cmd.Run(); err != nil {
+	if err := tied.Run(cmd); err != nil {
 		said := strings.TrimSpace(stderr.String())
 		return stdout.String(), fmt.Errorf("%s %s: %w: %s", e, args[0], err, said[max(0, len(said)-2000):])
 	}
