@@ -78,7 +78,10 @@ func BenchmarkPass(b *testing.B) {
 
 // BenchmarkFailure takes turns with the same scenario, mended.
 func BenchmarkFailure(b *testing.B) {
-	const pool = `agent_nodepools=[{name="agent",server_type=var.server_type,location="nbg1",labels=[],taints=[],count=3}]`
+	const pool = `agent_nodepools=[{name="agent",server_type=var.server_type,location="nbg1",labels=[],taints=[],count=1}]`
+	// A Service that names its load balancer from the start makes the same switch, with no race.
+	named := "nginx_values=" + strconv.Quote(`{"controller":{"service":{"annotations":{"load-balancer.hetzner.cloud/name":"k3s-nginx",`+
+		`"load-balancer.hetzner.cloud/hostname":"lb.example.com","load-balancer.hetzner.cloud/location":"nbg1"}}}}`)
 	for _, f := range []struct {
 		scenario, broken string
 		cause            result.CauseID
@@ -86,7 +89,7 @@ func BenchmarkFailure(b *testing.B) {
 	}{
 		{"csi-disabled", "--version v2.14.3", result.TerraformError, "--version v2.14.1"},
 		{"traefik-extra-port", "--version v2.13.5 --pin traefik=27.0.0", result.ChartFailed, "--version v2.13.5 --pin traefik=26.1.0"},
-		{"lb-switch", "--version v2.15.4", result.LBNameConflict, "--version v2.15.4 --set enable_klipper_metal_lb=false --then enable_klipper_metal_lb=false"},
+		{"lb-switch", "--version v2.15.4", result.LBNameConflict, "--version v2.15.4 --set " + named},
 		{"uppercase-pool", "--version v2.15.4", result.InstanceNotFound, "--version v2.15.4 --set " + pool},
 		{"zone-mismatch", "--version v2.15.4", result.InstanceNotFound, "--version v2.15.4 --set " + pool},
 	} {

@@ -32,6 +32,10 @@
 - {scenario: delete-protection, version: v3.1.0, checks: {destroy: pass}}
 - {scenario: user-manifests, version: v2.21.0, checks: {apply: pass}}
 - {scenario: user-manifests, version: v3.1.0, checks: {apply: pass}}
+# kubectl takes seconds over so many objects, in a cluster where nothing moves.
+- scenario: user-manifests
+  version: v2.15.4
+  set: ['extra_kustomize_deployment_commands="kubectl wait --for=jsonpath={.kind}=ClusterRole clusterroles --all --timeout=600s"']
 - {scenario: scale-pool, version: v2.21.0, checks: {upgrade-safe: pass}}
 - {scenario: scale-pool, version: v3.1.0, checks: {upgrade-safe: pass}}
 

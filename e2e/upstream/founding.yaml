@@ -27,6 +27,11 @@
 
 - {scenario: lb-switch, version: v2.15.4, pins: [hcloud-ccm=1.21.0], cause: lb-name-conflict, mentions: [k3s-nginx], fault: lb-name, live: lb-name-conflict}
 - {scenario: lb-switch, version: v2.15.4, pins: [hcloud-ccm=1.21.0], set: [enable_klipper_metal_lb=false]}
+# The same switch has no race where the Service names its load balancer from the start.
+- scenario: lb-switch
+  version: v2.15.4
+  pins: [hcloud-ccm=1.21.0]
+  set: ['nginx_values="controller: {service: {annotations: {load-balancer.hetzner.cloud/name: k3s-nginx, load-balancer.hetzner.cloud/hostname: lb.example.com, load-balancer.hetzner.cloud/location: nbg1}}}"']
 
 - {scenario: uppercase-pool, version: v2.15.4, cause: instance-not-found, mentions: [pool-4GB, pool-4gb], fault: case, live: instance-not-found}
 - scenario: uppercase-pool
