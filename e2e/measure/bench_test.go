@@ -135,7 +135,10 @@ func BenchmarkMatrix(b *testing.B) {
 		busyBefore, allBefore := processorTime()
 		c := rehearse(b, &s, "matrix", "default", "csi-disabled", "--module", "upstream", "--versions", ">=2.15.0 <=2.16.0", "--results", b.TempDir())
 		busy, all := processorTime()
-		NewWithT(b).Expect(s.Inconclusive).To(BeZero())
+		for _, cell := range s.Cells {
+			NewWithT(b).Expect(cell.Result).NotTo(BeNil(), cell.Error)
+			NewWithT(b).Expect(cell.Result.Verdict).NotTo(Equal(result.Inconclusive), "%s on %s: %+v", cell.Scenario, cell.Version, cell.Result.Cause)
+		}
 		r.add("runs/min", float64(s.Runs)/c.seconds*60)
 		r.add("%busy", 100*(busy-busyBefore)/(all-allBefore))
 		r.add("MiB", c.mebibytes)

@@ -141,6 +141,19 @@ func newIntent(plan *tfjson.Plan, state *tfjson.State) *Intent {
 	return intent
 }
 
+// StateSuffices reports that the plan behind these creations would add nothing
+// to the state's Intent: each server and load balancer was made.
+func StateSuffices(state *tfjson.State, creations []*tfjson.ResourceChange) bool {
+	// A load balancer that is only looked up is no creation, and may be yet to come.
+	if intent := newIntent(nil, state); intent == nil || intent.Balancer == nil {
+		return false
+	}
+	made := stateResources(state)
+	return !slices.ContainsFunc(plannedResources(&tfjson.Plan{ResourceChanges: creations}), func(r resource) bool {
+		return !slices.ContainsFunc(made, func(m resource) bool { return m.address == r.address && m.Name != "" })
+	})
+}
+
 // roleNamed reads a server's role label, or the name of the module that makes it.
 func roleNamed(name string) Role {
 	switch name {

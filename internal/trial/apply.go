@@ -84,7 +84,7 @@ func (r *run) runStage(ctx context.Context, s *stage) error {
 	}
 	r.checks[result.Apply] = check.Apply(outcome, r.deadline(result.Apply))
 	r.record(check.ManifestsApplied(outcome))
-	return r.checkCluster(ctx, outcome)
+	return r.checkCluster(ctx, planned, outcome)
 }
 
 // step records a Terraform command on the way to an apply, and reports whether it worked.
@@ -102,7 +102,7 @@ func (r *run) step(outcome *terraform.Outcome, err error) (bool, error) {
 	return !outcome.Failed, nil
 }
 
-func (r *run) checkCluster(ctx context.Context, apply *terraform.Outcome) (err error) {
+func (r *run) checkCluster(ctx context.Context, planned, apply *terraform.Outcome) (err error) {
 	r.timeline.begin("checks")
 	if r.state, err = r.terraform.ShowState(ctx); err != nil {
 		return err
@@ -110,8 +110,8 @@ func (r *run) checkCluster(ctx context.Context, apply *terraform.Outcome) (err e
 	r.learnSecrets()
 	// This goes first, so that a simulation can come to rest from it while the plan is read.
 	kube := r.kubeConfig(ctx)
-	// Only after an apply that ended well does the state hold all that was meant.
-	if r.plan == nil && apply.Failed {
+	// After an apply that failed, the state may not hold all that was meant.
+	if r.plan == nil && apply.Failed && !snapshot.StateSuffices(r.state, planned.Creations) {
 		if r.plan, err = r.terraform.ShowPlan(ctx); err != nil {
 			return err
 		}
