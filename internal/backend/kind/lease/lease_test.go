@@ -151,8 +151,8 @@ func TestAContainerThatComesAfterTheKillIsRemovedToo(t *testing.T) {
 	input := must(late.StdinPipe())
 	m.Expect(late.Start()).To(Succeed())
 	kill()
-	m.Eventually(filepath.Join(m.containers, name), time.Minute).ShouldNot(BeAnExistingFile())
-	m.Consistently(filepath.Join(m.leases, name), 1500*time.Millisecond).Should(BeAnExistingFile())
+	m.Eventually(m.left, time.Minute).Should(HaveLen(2), "the first container has gone")
+	m.Consistently(m.left, 1500*time.Millisecond).Should(HaveLen(2), "the folder and the lease stay")
 
 	m.Expect(input.Close()).To(Succeed())
 	m.Expect(late.Wait()).To(Succeed())
