@@ -257,9 +257,11 @@ func TestOldStillnessCountsOnlyWhereNothingHappenedAndNothingIsDue(t *testing.T)
 
 func TestATimeoutAlwaysTakesTheWholeEvidence(t *testing.T) {
 	inWorld(t, func(w world) {
+		s := w.Script(nil)
+		s.Block()
 		w.ticks(stillTicks)
 		w.Drive(Driver{Operations: 1})
-		_, timer := w.waiter(time.Minute)
+		timer := s.Timer(time.Minute)
 		w.ticks(stillTicks - 1)
 		w.Expect(timer.Expired()).NotTo(BeClosed())
 		w.ticks(1)
