@@ -27,6 +27,8 @@ type service struct {
 	done   chan struct{}
 	// retry asks a service that has failed to look at its inputs again.
 	retry chan *attempt
+	// successor is the restart that ended it, if one did. The unit's jobs guards it.
+	successor outcome
 
 	mu      sync.Mutex
 	current *attempt
@@ -49,7 +51,7 @@ func (a *attempt) end(err error) {
 }
 
 // supervise starts a k3s unit unless it is running, and returns a wait for its start job.
-func (n *Node) supervise(u *unit) func(context.Context) error {
+func (n *Node) supervise(u *unit) outcome {
 	n.mu.Lock()
 	s, b := u.service, n.boot
 	fresh := s == nil
@@ -76,16 +78,29 @@ func (n *Node) supervise(u *unit) func(context.Context) error {
 			finish()
 		}
 	}
-	return func(ctx context.Context) error {
-		select {
-		case <-job.ended:
-			return job.err
-		case <-s.done:
-			return errStopped
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+	return func(ctx context.Context) error { return s.await(ctx, u, job) }
+}
+
+// await waits for a start job, or for the restart that took it over.
+func (s *service) await(ctx context.Context, u *unit, job *attempt) error {
+	select {
+	case <-job.ended:
+	case <-s.done:
+	case <-ctx.Done():
+		return ctx.Err()
 	}
+	select {
+	case <-job.ended:
+		return job.err
+	default:
+	}
+	u.jobs.Lock()
+	successor := s.successor
+	u.jobs.Unlock()
+	if successor == nil {
+		return errStopped
+	}
+	return successor(ctx)
 }
 
 // job returns the start job under way, and asks for another after one that failed.

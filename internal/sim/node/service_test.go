@@ -3,6 +3,7 @@
 package node_test
 
 import (
+	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -80,6 +81,10 @@ func TestK3sRunsAsAUnit(t *testing.T) {
 		"cluster-init: true\ndisable-cloud-controller: true\ndisable: [coredns, local-storage, metrics-server, traefik]\nEOF")
 	r.Expect(first.sh("systemctl start k3s; systemctl is-active k3s; kubectl get --raw /readyz")).To(Equal("active\nok"))
 
+	t.Log("Restarts that overlap all succeed, and leave k3s running.")
+	const restarts = "for i in {1..4}; do systemctl restart k3s || echo failed & done; wait; systemctl is-active k3s\n"
+	r.Expect(first.run(strings.Repeat(restarts, 3))).To(Equal(ran{Stdout: strings.Repeat("active\n", 3)}))
+
 	t.Log("A start that fails says why, and works once its cause is gone.")
 	const joining = common + "server: https://10.0.0.1:6443\n"
 	agent.sh(install + "sh -s - agent\n" + configure + joining + "node-label: [node-role.kubernetes.io/worker=true]\nEOF")
@@ -87,12 +92,21 @@ func TestK3sRunsAsAUnit(t *testing.T) {
 	r.Expect(agent.sh("journalctl -u k3s-agent")).To(ContainSubstring("node-role.kubernetes.io/worker"))
 	agent.sh("systemctl stop k3s-agent\n" + configure + joining + "EOF")
 
-	t.Log("An agent's start waits for its node to be initialised, and the world goes idle meanwhile.")
-	r.clock.Drive(pace.Driver{Operations: 1})
+	t.Log("A stop cancels a start that is under way.")
+	state := func() string { return agent.run("systemctl is-active k3s-agent").Stdout }
 	starting := agent.start("systemctl start k3s-agent")
+	r.Eventually(state).Should(Equal("activating\n"))
+	agent.sh("systemctl stop k3s-agent")
+	r.Eventually(starting).Should(Receive(Equal(ran{Stderr: "Job for k3s-agent.service canceled.\n", Status: 1})))
+
+	t.Log("An agent's start outlasts a restart and waits for its node to be initialised. The world goes idle meanwhile.")
+	starting = agent.start("systemctl start k3s-agent")
+	r.Eventually(state).Should(Equal("activating\n"))
+	agent.sh("systemctl restart --no-block k3s-agent")
+	r.clock.Drive(pace.Driver{Operations: 1})
 	r.Eventually(r.clock.Idle).Should(BeTrue())
 	r.Expect(starting).NotTo(Receive())
-	r.Expect(agent.run("systemctl is-active k3s-agent").Stdout).To(Equal("activating\n"))
+	r.Expect(state()).To(Equal("activating\n"))
 
 	t.Log("A wait that cannot succeed ends with kubectl's own error.")
 	r.clock.Drive(pace.Driver{Operations: 2})

@@ -4,6 +4,7 @@ package node
 
 import (
 	"context"
+	"errors"
 	"math"
 	"slices"
 	"strconv"
@@ -140,7 +141,10 @@ func (n *Node) controlUnit(ctx context.Context, c *shell.Call, verb, name string
 		return 0
 	}
 	defer c.Script.Block()()
-	if wait(ctx) != nil {
+	switch err := wait(ctx); {
+	case errors.Is(err, errStopped):
+		return c.Fail(1, "Job for %s canceled.", u.name)
+	case err != nil:
 		return c.Fail(1, "Job for %s failed because the control process exited with error code.\n"+
 			"See \"systemctl status %[1]s\" and \"journalctl -xeu %[1]s\" for details.", u.name)
 	}

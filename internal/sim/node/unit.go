@@ -22,8 +22,10 @@ const (
 )
 
 // unit is a systemd unit. Only k3s really runs; any other is a state and no more.
-// Its fields are guarded by the node's mu.
 type unit struct {
+	// jobs orders starts, stops and restarts, which several scripts may ask for at
+	// once. It is taken before the node's mu, which guards the rest.
+	jobs    sync.Mutex
 	name    string
 	state   unitState
 	enabled bool
@@ -71,8 +73,39 @@ func (n *Node) setState(u *unit, state unitState) {
 	u.state = state
 }
 
-// startUnit begins to start a unit, and returns a wait for the outcome.
-func (n *Node) startUnit(u *unit) (wait func(context.Context) error) {
+// outcome waits for the end of a start job.
+type outcome func(context.Context) error
+
+func (n *Node) startUnit(u *unit) outcome {
+	u.jobs.Lock()
+	defer u.jobs.Unlock()
+	return n.bringUp(u)
+}
+
+func (n *Node) stopUnit(u *unit) {
+	u.jobs.Lock()
+	defer u.jobs.Unlock()
+	n.bringDown(u)
+}
+
+// restartUnit takes over a start that is under way, as systemd merges the two jobs.
+// It keeps the clock busy in between, since a node's pods outlive a restart of k3s.
+func (n *Node) restartUnit(u *unit) outcome {
+	if _, ok := n.k3sUnit(u.name); ok {
+		defer n.fleet.Clock.Busy()()
+	}
+	u.jobs.Lock()
+	defer u.jobs.Unlock()
+	stopped := n.bringDown(u)
+	wait := n.bringUp(u)
+	if stopped != nil {
+		stopped.successor = wait
+	}
+	return wait
+}
+
+// bringUp begins to start a unit. The caller holds its jobs.
+func (n *Node) bringUp(u *unit) outcome {
 	if _, ok := n.k3sUnit(u.name); ok {
 		return n.supervise(u)
 	}
@@ -83,7 +116,8 @@ func (n *Node) startUnit(u *unit) (wait func(context.Context) error) {
 	return func(context.Context) error { return nil }
 }
 
-func (n *Node) stopUnit(u *unit) {
+// bringDown stops a unit, and returns the service that it ran, if any. The caller holds its jobs.
+func (n *Node) bringDown(u *unit) *service {
 	n.mu.Lock()
 	s := u.service
 	n.mu.Unlock()
@@ -92,15 +126,7 @@ func (n *Node) stopUnit(u *unit) {
 		<-s.done
 	}
 	n.setState(u, inactive)
-}
-
-// restartUnit keeps the clock busy in between, since a node's pods outlive a restart of k3s.
-func (n *Node) restartUnit(u *unit) (wait func(context.Context) error) {
-	if _, ok := n.k3sUnit(u.name); ok {
-		defer n.fleet.Clock.Busy()()
-	}
-	n.stopUnit(u)
-	return n.startUnit(u)
+	return s
 }
 
 func (n *Node) startEnabledUnits() {
