@@ -5,14 +5,9 @@ package shell
 import (
 	"crypto/rand"
 	"errors"
-	"io"
-	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
-	"strings"
 	"sync"
-	"syscall"
 
 	"github.com/rehearse-dev/rehearse/internal/jail"
 	"github.com/rehearse-dev/rehearse/internal/standin"
@@ -137,62 +132,4 @@ func Env() []string {
 // Missing records something that was asked of this machine and is not simulated.
 func (h *Host) Missing(kind standin.Kind, name string) {
 	h.bridge.Ledger.Add(standin.Entry{Kind: kind, Name: name, Missing: true, Node: h.Name})
-}
-
-// Local turns a path on the machine into one for Files.
-func Local(name string) string {
-	if name = strings.TrimPrefix(path.Clean("/"+name), "/"); name == "" {
-		return "."
-	}
-	return name
-}
-
-// ReadFile reads a regular file of the machine.
-func (h *Host) ReadFile(name string) ([]byte, error) {
-	const maxSize = 16 << 20
-	file, err := h.openRegular(name, os.O_RDONLY, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, maxSize+1))
-	if len(content) > maxSize {
-		return nil, &fs.PathError{Op: "read", Path: name, Err: fs.ErrInvalid}
-	}
-	return content, err
-}
-
-// openRegular never blocks, though a script may put a pipe anywhere at any moment.
-func (h *Host) openRegular(name string, flags int, mode fs.FileMode) (*os.File, error) {
-	file, err := h.Files.OpenFile(Local(name), flags|syscall.O_NONBLOCK, mode)
-	if err != nil {
-		return nil, err
-	}
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-		_ = file.Close()
-		return nil, &fs.PathError{Op: "open", Path: name, Err: fs.ErrInvalid}
-	}
-	return file, nil
-}
-
-// WriteFile writes a file of the machine, and the folders above it.
-func (h *Host) WriteFile(name string, content []byte, mode fs.FileMode) error {
-	name = Local(name)
-	if err := h.Files.MkdirAll(path.Dir(name), 0o755); err != nil {
-		return err
-	}
-	return WithoutForks(func() error {
-		file, err := h.openRegular(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, mode)
-		if err != nil {
-			return err
-		}
-		_, err = file.Write(content)
-		return errors.Join(err, file.Chmod(mode), file.Close())
-	})
-}
-
-// Exists reports whether the machine has a file or folder.
-func (h *Host) Exists(name string) bool {
-	_, err := h.Files.Lstat(Local(name))
-	return err == nil
 }
