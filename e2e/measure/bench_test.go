@@ -38,7 +38,7 @@ func (r readings) report(b *testing.B) {
 func run(b *testing.B, cause result.CauseID, args ...string) cost {
 	b.Helper()
 	var r result.Result
-	c := rehearse(b, &r, slices.Concat([]string{"run", "--module", "upstream", "--results", b.TempDir()}, args)...)
+	c := rehearse(b, &r, slices.Concat([]string{"run", "--module", "upstream", "--results", resultsDir(b)}, args)...)
 	NewWithT(b).Expect(outcomeOf(&r)).To(Equal(outcomeFor(cause)), "%+v", r.Cause)
 	c.named = c.seconds
 	if i := slices.IndexFunc(r.Phases, func(p result.Phase) bool { return p.Name == "destroy" }); i >= 0 {
@@ -133,7 +133,7 @@ func BenchmarkMatrix(b *testing.B) {
 	for b.Loop() {
 		var s matrix.Summary
 		busyBefore, allBefore := processorTime()
-		c := rehearse(b, &s, "matrix", "default", "csi-disabled", "--module", "upstream", "--versions", ">=2.15.0 <=2.16.0", "--results", b.TempDir())
+		c := rehearse(b, &s, "matrix", "default", "csi-disabled", "--module", "upstream", "--versions", ">=2.15.0 <=2.16.0", "--results", resultsDir(b))
 		busy, all := processorTime()
 		for _, cell := range s.Cells {
 			NewWithT(b).Expect(cell.Result).NotTo(BeNil(), cell.Error)

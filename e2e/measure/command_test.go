@@ -38,6 +38,19 @@ func must[T any](value T, err error) T {
 	return value
 }
 
+// resultsDir is a folder for results, which stays if the test fails: a flake may not come again.
+func resultsDir(t testing.TB) string {
+	dir := must(os.MkdirTemp("", "rehearse-results-"))
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Log("The evidence is in", dir)
+		} else {
+			NewWithT(t).Expect(os.RemoveAll(dir)).To(Succeed())
+		}
+	})
+	return dir
+}
+
 // cost is what one command took.
 type cost struct {
 	seconds float64

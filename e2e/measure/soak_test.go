@@ -6,7 +6,6 @@ import (
 	"context"
 	"flag"
 	"fmt"
-	"os"
 	"runtime"
 	"testing"
 
@@ -36,8 +35,7 @@ var causes = map[string][2]result.CauseID{
 func TestSoak(t *testing.T) {
 	versions, known := releases[*moduleFlag]
 	NewWithT(t).Expect(known).To(BeTrue(), "MODULE is sample or upstream")
-	results := must(os.MkdirTemp("", "rehearse-soak-"))
-	args := []string{"matrix", "--fresh", "--module", *moduleFlag, "--versions", versions[0] + "," + versions[1], "--results", results}
+	args := []string{"matrix", "--fresh", "--module", *moduleFlag, "--versions", versions[0] + "," + versions[1], "--results", resultsDir(t)}
 	for name := range causes {
 		args = append(args, name)
 	}
@@ -62,11 +60,6 @@ func TestSoak(t *testing.T) {
 				t.Run(cell.Scenario+" "+cell.Version, func(t *testing.T) { judge(NewWithT(t), cell, cause, signatures) })
 			}
 		})
-	}
-	if t.Failed() {
-		t.Log("The evidence is in", results)
-	} else {
-		NewWithT(t).Expect(os.RemoveAll(results)).To(Succeed())
 	}
 }
 
