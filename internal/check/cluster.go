@@ -19,7 +19,7 @@ type Options struct {
 	}
 	// Deadlines override the defaults. They count from the call of Cluster.
 	Deadlines map[result.CheckName]time.Duration
-	// Hopeless is true once waiting would change nothing. It may be nil.
+	// Hopeless is true once waiting would change nothing. It is asked often, and may be nil.
 	Hopeless func() bool
 	// ApplyStarted is the time from which ReachedSeconds counts.
 	ApplyStarted time.Time
@@ -160,14 +160,32 @@ func poll(ctx context.Context, o Options, watches []*watch) {
 		if done && ctx.Err() == nil {
 			return
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(o.Interval):
-		}
+		o.pause(ctx, hopeless)
 	}
 	for _, w := range watches {
 		if !w.closed && (w.latest.status == "" || w.latest.status == result.Failed) {
 			w.latest = skipped("interrupted")
+		}
+	}
+}
+
+// pause lasts until the next look is due, or until waiting turns hopeless.
+func (o Options) pause(ctx context.Context, wasHopeless bool) {
+	due := time.After(o.Interval)
+	var ask <-chan time.Time
+	if o.Hopeless != nil && !wasHopeless {
+		ask = time.Tick(10 * time.Millisecond)
+	}
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-due:
+			return
+		case <-ask:
+			if o.Hopeless() {
+				return
+			}
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -156,6 +157,33 @@ func TestPolling(t *testing.T) {
 
 	stopped := over(t, 3500*time.Millisecond, func(s *snapshot.Snapshot, _ int) { s.Nodes.Items[1].Ready = false })
 	expect(t, named(stopped, result.AgentsReady), "skip: interrupted")
+}
+
+func TestTheLastLookComesWhenWaitingTurnsHopeless(t *testing.T) {
+	const turn, interval = 1100 * time.Millisecond, time.Second
+	looksAt := func(change func(*snapshot.Snapshot)) (looks []time.Duration) {
+		synctest.Test(t, func(t *testing.T) {
+			start := time.Now()
+			check.Cluster(t.Context(), check.Options{
+				Observer: glancer(func() *snapshot.Snapshot {
+					s := healthy()
+					change(s)
+					looks = append(looks, time.Since(start))
+					return s
+				}),
+				Hopeless: func() bool { return time.Since(start) >= turn }, Interval: interval,
+			})
+		})
+		return looks
+	}
+	got := looksAt(func(s *snapshot.Snapshot) { s.Nodes.Items[1].Ready = false })
+	if want := []time.Duration{0, interval, turn}; !slices.Equal(got, want) {
+		t.Errorf("a failure was looked at after %v, want %v", got, want)
+	}
+	got = looksAt(func(s *snapshot.Snapshot) { s.Nodes.Read = false })
+	if want := []time.Duration{0, interval, turn, turn + interval, turn + 2*interval}; !slices.Equal(got, want) {
+		t.Errorf("a lost request was tried again after %v, want %v", got, want)
+	}
 }
 
 func TestTraffic(t *testing.T) {
