@@ -2,6 +2,7 @@ package pace
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 )
@@ -28,7 +29,7 @@ type Script struct {
 	runnable func() bool
 
 	blocked int
-	asleep  int // sleeps under way
+	asleep  []int // the period of each sleep under way
 	timers  map[*Timer]struct{}
 	sleeps  int
 	rounds  int // sleeps since the world last changed
@@ -91,7 +92,11 @@ func (s *Script) Progress() {
 
 // Sleep lasts until the simulation has done its work or d is up. A script that
 // polls sleeps on until something changes.
-func (s *Script) Sleep(ctx context.Context, d time.Duration) {
+func (s *Script) Sleep(ctx context.Context, d time.Duration) { s.SleepInCycle(ctx, d, 0) }
+
+// SleepInCycle is Sleep, in a part of the script that counts nothing: after period
+// sleeps in a world that does not change, it repeats itself. Zero means unknown.
+func (s *Script) SleepInCycle(ctx context.Context, d time.Duration, period int) {
 	c, start := s.clock, time.Now()
 	ctx, cancel := context.WithTimeout(ctx, d)
 	defer cancel()
@@ -106,7 +111,7 @@ func (s *Script) Sleep(ctx context.Context, d time.Duration) {
 	}
 	s.rounds++
 	s.sleeps++
-	s.asleep++
+	s.asleep = append(s.asleep, period)
 	floor := time.Duration(s.sleeps-freeSleeps) * sleepGrowth
 	settled := c.settledFromNow()
 	c.mu.Unlock()
@@ -121,7 +126,8 @@ func (s *Script) Sleep(ctx context.Context, d time.Duration) {
 	})
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	s.asleep--
+	i := slices.Index(s.asleep, period)
+	s.asleep = slices.Delete(s.asleep, i, i+1)
 }
 
 // Timer reports a deadline d from now. The script keeps it in real time too.
@@ -136,20 +142,31 @@ func (s *Script) Timer(d time.Duration) *Timer {
 // Expired is closed when waiting out the deadline would change nothing.
 func (t *Timer) Expired() <-chan struct{} { return t.expired }
 
-// Stop withdraws the deadline.
+// Stop withdraws the deadline, once what it timed has ended. Until then a loop
+// under an expired timer sleeps on, so that no round races the signal that ends it.
 func (t *Timer) Stop() {
-	t.script.clock.mu.Lock()
-	defer t.script.clock.mu.Unlock()
-	delete(t.script.timers, t)
+	s := t.script
+	s.clock.mu.Lock()
+	defer s.clock.mu.Unlock()
+	delete(s.timers, t)
+	select {
+	case <-t.expired:
+		s.rounds = 0
+		s.clock.stir()
+	default:
+	}
 }
 
 func (s *Script) polling() bool { return s.epoch == s.clock.epoch && s.rounds >= pollRounds }
 
 func (s *Script) roundLimit() int {
-	if len(s.timers) > 0 {
-		return roundsBeforeTimeout
+	switch {
+	case len(s.timers) == 0:
+		return roundsBeforeEndless
+	case len(s.asleep) == 1 && s.asleep[0] > 0:
+		return s.asleep[0]
 	}
-	return roundsBeforeEndless
+	return roundsBeforeTimeout
 }
 
 // allWaiting reports whether every script waits, and every operation of the
@@ -163,7 +180,7 @@ func (c *Clock) allWaiting() (bool, []func() bool) {
 	waits := len(c.scripts)
 	for s := range c.scripts {
 		// Between its sleeps a poller works, and may have left its loop.
-		if s.blocked == 0 && (s.hurry || !s.polling() || s.asleep == 0) {
+		if s.blocked == 0 && (s.hurry || !s.polling() || len(s.asleep) == 0) {
 			return false, nil
 		}
 		if s.runnable != nil {
@@ -242,7 +259,6 @@ func (c *Clock) expire(first *Timer) {
 		if earliest != nil && earliest.length == first.length && earliest.due.Before(limit) {
 			delete(s.timers, earliest)
 			close(earliest.expired)
-			s.rounds = 0
 		}
 		for t := range s.timers {
 			t.due = t.due.Add(-skipped)

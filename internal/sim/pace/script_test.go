@@ -108,6 +108,67 @@ func TestATimeoutExpiresOnlyWhenNothingCanMove(t *testing.T) {
 	})
 }
 
+func TestNoRoundRacesTheSignalOfAnExpiredTimeout(t *testing.T) {
+	inWorld(t, func(w world) {
+		w.Drive(Driver{Operations: 1})
+		s, rounds := w.Script(nil), 0
+		timer := s.Timer(time.Hour)
+		begin(func() {
+			for ; w.ctx.Err() == nil; rounds++ {
+				s.SleepInCycle(w.ctx, time.Minute, 1)
+			}
+		})
+		w.ticks(2 * stillTicks)
+		w.Expect(timer.Expired()).To(BeClosed())
+		w.Expect(rounds).To(Equal(pollRounds))
+
+		timer.Stop()
+		w.ticks(calmTicks)
+		w.Expect(rounds).To(BeNumerically(">", pollRounds), "what follows the timeout is no poller yet")
+	})
+}
+
+// cycle is a loop that counts nothing. It runs until its timer expires, and gives its rounds.
+func (w world) cycle(s *Script, period int) int {
+	timer, rounds := s.Timer(time.Hour), 0
+	begin(func() {
+		for ; w.ctx.Err() == nil; rounds++ {
+			s.SleepInCycle(w.ctx, time.Minute, period)
+		}
+	})
+	w.ticks(stillTicks)
+	w.Expect(timer.Expired()).NotTo(BeClosed(), "it needs as much quiet as any other")
+	for range ample {
+		before := rounds
+		w.ticks(1)
+		select {
+		case <-timer.Expired():
+			return before
+		default:
+		}
+	}
+	w.Expect(timer.Expired()).To(BeClosed())
+	return 0
+}
+
+func TestALoopThatCountsNothingIsHurriedThroughOnePeriod(t *testing.T) {
+	inWorld(t, func(w world) {
+		const period = 2
+		w.Drive(Driver{Operations: 1})
+		w.Expect(w.cycle(w.Script(nil), period)).To(Equal(pollRounds - 1 + period))
+	})
+}
+
+func TestAPeriodSaysNothingOfAnotherLoopInTheScript(t *testing.T) {
+	inWorld(t, func(w world) {
+		w.Drive(Driver{Operations: 1})
+		s, other := w.Script(nil), 0
+		w.loop(s, forEver, &other)
+		rounds := w.cycle(s, 1)
+		w.Expect(rounds + other).To(BeNumerically(">=", roundsBeforeTimeout))
+	})
+}
+
 func TestATimeoutWaitsForAStarvedCommand(t *testing.T) {
 	inWorld(t, func(w world) {
 		w.Drive(Driver{Operations: 1})

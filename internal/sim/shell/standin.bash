@@ -37,9 +37,31 @@ sim_awaited() {
 	return "$status"
 }
 
+# sim_peek adds standard input to the call, where that is a short text and has all
+# come, as a here-document has. It never waits, and puts back what it read.
+sim_peek() {
+	local LC_ALL=C text= char=x
+	while [[ $char && ${#text} -lt 4096 ]] && read -t 0; do
+		if ! IFS= read -r -d '' -n 1 char; then
+			sim_env+=("SIM_INPUT=$text")
+			break
+		fi
+		text+=$char
+	done
+	exec < <(
+		printf %s "$text"
+		((${#sim_env[@]})) && exit
+		[[ $char ]] || printf '\0'
+		exec /.sim/tools/bin/cat 2>/dev/null
+	)
+}
+
+sim_env=()
+if [[ ${0##*/} = timeout && $# = 2 && ${2##*/} = ?(ba)sh && -p /dev/stdin ]] && read -t 0; then
+	sim_peek
+fi
 read -r sim_host </.sim/host
 exec {sim}<>/dev/tcp/127.0.0.1/7 || exit 126
-sim_env=()
 for sim_name in "${!SIM_@}" "${!INSTALL_@}" "${!K3S_@}" "${!KUBECONFIG@}"; do
 	sim_env+=("$sim_name=${!sim_name}")
 done

@@ -6,6 +6,8 @@ import (
 	"context"
 	"io"
 	"math"
+	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -13,6 +15,13 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"github.com/rehearse-dev/rehearse/internal/standin"
+)
+
+const (
+	// inputVar is where standin.bash puts the script that timeout's shell will read.
+	inputVar = "SIM_INPUT"
+	// periodVar tells the sleeps of a timed script its period.
+	periodVar = "SIM_PERIOD"
 )
 
 // sleep ends as soon as the clock allows.
@@ -30,7 +39,8 @@ func sleep(ctx context.Context, c *Call) int {
 		return c.Exec(append([]string{Tool("sleep")}, c.Args...)...)
 	}
 	due := time.Now().Add(total)
-	c.Script.Sleep(ctx, total)
+	rounds, _ := strconv.Atoi(c.Env[periodVar]) // zero where it is not known
+	c.Script.SleepInCycle(ctx, total, rounds)
 	if skipped := c.skipTo(due); c.Env[reportVar] != "" {
 		c.Printf("%d", skipped)
 	}
@@ -42,11 +52,27 @@ func timeout(ctx context.Context, c *Call) int {
 	argv := append([]string{Tool("timeout")}, c.Args...)
 	if words := c.Words("-s", "--signal", "-k", "--kill-after"); len(words) > 0 && !c.orphan {
 		if d, ok := parseDuration(words[0]); ok && d > 0 {
-			c.keepDeadline(ctx, d, "sim_timed ALRM "+shellescape.QuoteCommand(argv)+"; exit")
+			run := "sim_timed ALRM " + shellescape.QuoteCommand(argv) + "; exit"
+			if rounds := period(timedScript(c)); rounds > 0 {
+				run = "export " + periodVar + "=" + strconv.Itoa(rounds) + "; " + run
+			}
+			c.keepDeadline(ctx, d, run)
 			return 0
 		}
 	}
 	return c.Exec(argv...)
+}
+
+// timedScript is the text that `timeout TIME SHELL [-c TEXT]` runs. It is empty for any other call.
+func timedScript(c *Call) string {
+	switch args := c.Args; {
+	case len(args) < 2 || !slices.Contains([]string{"sh", "bash"}, path.Base(args[1])):
+	case len(args) == 2:
+		return c.Env[inputVar]
+	case len(args) == 4 && args[2] == "-c":
+		return args[3]
+	}
+	return ""
 }
 
 // Await runs a real program that waits for the world, for at most d, or for

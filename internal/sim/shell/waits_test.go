@@ -26,6 +26,43 @@ func TestTimeoutPassesOnItsCommandsInputAndStatus(t *testing.T) {
 	m.Expect(m.expect(3, "timeout -k 5 3600 bash <<EOF\necho read; exit 3\nEOF")).To(Equal("read\n"))
 }
 
+func TestTimeoutsShellGetsItsInputWhole(t *testing.T) {
+	m := newMachine(t, nil)
+	// This shell shows what it was given.
+	m.expect(0, "mkdir /tmp/bin; printf '#!/bin/bash\\nexec cksum\\n' >/tmp/bin/sh; chmod +x /tmp/bin/sh")
+	for _, input := range []string{
+		`true`, `printf 'é \\ %%s\n\n\n'`, `printf '\377\1\177 no newline'`, `printf 'a\0b\0'`, `printf '\0'`,
+		`seq 5000`, `head -c 4096 /dev/zero | tr '\0' x`, "echo early; " + shell.Tool("sleep") + " 0.4; echo late",
+	} {
+		want := m.expect(0, "{ "+input+"; } | cksum")
+		m.Expect(m.expect(0, "{ "+input+"; } | { "+shell.Tool("sleep")+" 0.1; timeout 3600 /tmp/bin/sh; }")).To(Equal(want), input)
+	}
+}
+
+func TestOnlyALoopThatCountsNothingIsSparedRounds(t *testing.T) {
+	const loop = "until test -e /tmp/never; do echo waiting; sleep 600; done"
+	for script, rounds := range map[string]int{
+		"timeout 3600 bash <<EOF\n" + loop + "\nEOF":      4,
+		"timeout 3600 /bin/sh -c '" + loop + "'":          4,
+		"timeout 3600 bash <<EOF\nn=0; " + loop + "\nEOF": 15,
+	} {
+		t.Run(script, func(t *testing.T) {
+			m := newMachine(t, nil)
+			m.Expect(m.expect(124, script)).To(Equal(strings.Repeat("waiting\n", rounds)))
+		})
+	}
+}
+
+func TestATimedScriptThatWouldEndByItselfDoes(t *testing.T) {
+	for _, script := range []string{
+		"for _ in {1..10}; do sleep 60; done",
+		"until [[ n++ -eq 10 ]]; do sleep 60; done",
+		strings.Repeat("sleep 60; ", 20),
+	} {
+		t.Run(script, func(t *testing.T) { newMachine(t, nil).expect(0, "timeout 3600 bash <<EOF\n"+script+"\nEOF") })
+	}
+}
+
 func TestATimeoutKeepsItsRealDeadlineInABusyWorld(t *testing.T) {
 	m := newMachine(t, nil)
 	defer m.Clock.Busy()()
