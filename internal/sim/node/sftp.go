@@ -32,16 +32,16 @@ type sftpFiles struct {
 
 func (f sftpFiles) Fileread(r *sftp.Request) (io.ReaderAt, error) {
 	f.log.note("sftp get " + r.Filepath)
-	return f.root.OpenFile(shell.Local(r.Filepath), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	return shell.Open(f.root, r.Filepath, os.O_RDONLY, 0)
 }
 
 func (f sftpFiles) Filewrite(r *sftp.Request) (io.WriterAt, error) {
 	f.log.note("sftp put " + r.Filepath)
-	flags := os.O_WRONLY | os.O_CREATE | syscall.O_NONBLOCK
+	flags := os.O_WRONLY | os.O_CREATE
 	if r.Pflags().Trunc {
 		flags |= os.O_TRUNC
 	}
-	return f.root.OpenFile(shell.Local(r.Filepath), flags, 0o644)
+	return shell.Open(f.root, r.Filepath, flags, 0o644)
 }
 
 func (f sftpFiles) Filecmd(r *sftp.Request) error {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -20,6 +21,9 @@ const (
 	// maxWriterWait bounds the wait for a script that keeps an empty file open.
 	maxWriterWait = 5 * time.Second
 )
+
+// leasing keeps our own opens out of the moment in which we hold a lease, which would refuse them.
+var leasing sync.RWMutex
 
 // Local turns a path on the machine into one for Files.
 func Local(name string) string {
@@ -58,6 +62,8 @@ func readAll(file *os.File) ([]byte, error) {
 // hasWriter reports whether a process has the file open for writing, in which case
 // the kernel refuses a read lease. It is false on a file system that has no leases.
 func hasWriter(file *os.File) bool {
+	leasing.Lock()
+	defer leasing.Unlock()
 	_, err := unix.FcntlInt(file.Fd(), unix.F_SETLEASE, unix.F_RDLCK)
 	if err == nil {
 		_, _ = unix.FcntlInt(file.Fd(), unix.F_SETLEASE, unix.F_UNLCK) // else it ends when the file is closed
@@ -65,9 +71,16 @@ func hasWriter(file *os.File) bool {
 	return errors.Is(err, unix.EAGAIN)
 }
 
-// openRegular never blocks, though a script may put a pipe anywhere at any moment.
+// Open opens a file under a machine's root. It never blocks, though a script may put
+// a pipe anywhere at any moment.
+func Open(root *os.Root, name string, flags int, mode fs.FileMode) (*os.File, error) {
+	leasing.RLock()
+	defer leasing.RUnlock()
+	return root.OpenFile(Local(name), flags|syscall.O_NONBLOCK, mode)
+}
+
 func (h *Host) openRegular(name string, flags int, mode fs.FileMode) (*os.File, error) {
-	file, err := h.Files.OpenFile(Local(name), flags|syscall.O_NONBLOCK, mode)
+	file, err := Open(h.Files, name, flags, mode)
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +98,7 @@ func (h *Host) WriteFile(name string, content []byte, mode fs.FileMode) error {
 		return err
 	}
 	return WithoutForks(func() error {
-		// It is cut to size afterwards, so that a script never finds it empty.
+		// It is cut to size afterwards, so that a script never finds it emptied.
 		file, err := h.openRegular(name, os.O_WRONLY|os.O_CREATE, mode)
 		if err != nil {
 			return err

@@ -4,6 +4,7 @@ package shell_test
 
 import (
 	"context"
+	"sync"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -28,5 +29,21 @@ func TestAFileThatIsWrittenAgainKeepsNothingOfTheOldOne(t *testing.T) {
 	for _, content := range []string{"the longer text", "short", ""} {
 		m.Expect(m.host.WriteFile("/etc/note", []byte(content), 0o644)).To(Succeed())
 		m.Expect(m.host.ReadFile("/etc/note")).To(BeEquivalentTo(content))
+	}
+}
+
+func TestReadingAnEmptyFileNeverRefusesItsWriter(t *testing.T) {
+	const rounds = 5000
+	m := newMachine(t, nil)
+	m.Expect(m.host.WriteFile("/etc/note", nil, 0o644)).To(Succeed())
+	var reader sync.WaitGroup
+	defer reader.Wait()
+	reader.Go(func() {
+		for range rounds {
+			must(m.host.ReadFile("/etc/note"))
+		}
+	})
+	for range rounds {
+		m.Expect(m.host.WriteFile("/etc/note", nil, 0o644)).To(Succeed())
 	}
 }
