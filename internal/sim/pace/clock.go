@@ -51,6 +51,9 @@ type Clock struct {
 	calm    int
 	still   int
 	proved  bool // the world has been still for stillTicks since it last worked
+	// strayed is set when a hurried script has run text with no period since the last
+	// stir. It may have written a file, so another's period proves nothing.
+	strayed bool
 	idle    bool
 	atWork  bool
 	changed chan struct{} // closed and replaced at each change
@@ -241,7 +244,7 @@ func (c *Clock) disturb() {
 // stir restarts the evidence that nothing can move.
 func (c *Clock) stir() {
 	c.stirs++
-	c.still, c.idle = 0, false
+	c.still, c.idle, c.strayed = 0, false, false
 	for s := range c.scripts {
 		s.hurried, s.hurry = 0, false
 	}

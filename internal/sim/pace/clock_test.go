@@ -164,7 +164,7 @@ func TestInRealTimeNothingIsShortened(t *testing.T) {
 		s := c.Script(nil)
 		timer := s.Timer(time.Hour)
 		s.Block()
-		s.Sleep(ctx, 10*time.Second)
+		s.Sleep(ctx, 10*time.Second, 0)
 		g.Expect(time.Since(start)).To(Equal(10 * time.Second))
 		g.Expect(timer.Expired()).NotTo(BeClosed())
 		g.Expect(c.Idle()).To(BeFalse())

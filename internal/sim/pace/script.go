@@ -92,11 +92,10 @@ func (s *Script) Progress() {
 
 // Sleep lasts until the simulation has done its work or d is up. A script that
 // polls sleeps on until something changes.
-func (s *Script) Sleep(ctx context.Context, d time.Duration) { s.SleepInCycle(ctx, d, 0) }
-
-// SleepInCycle is Sleep, in a part of the script that counts nothing: after period
-// sleeps in a world that does not change, it repeats itself. Zero means unknown.
-func (s *Script) SleepInCycle(ctx context.Context, d time.Duration, period int) {
+//
+// A timed part of a script that counts nothing has a period: after so many sleeps
+// in a world that does not change, it repeats itself. Zero means unknown.
+func (s *Script) Sleep(ctx context.Context, d time.Duration, period int) {
 	c, start := s.clock, time.Now()
 	ctx, cancel := context.WithTimeout(ctx, d)
 	defer cancel()
@@ -119,6 +118,7 @@ func (s *Script) SleepInCycle(ctx context.Context, d time.Duration, period int) 
 	_ = c.until(ctx, func() bool { // its only error is that the time is up
 		if s.hurry {
 			s.hurried++
+			c.strayed = c.strayed || period == 0
 			s.hurry = s.hurried < s.roundLimit()
 			return true
 		}
@@ -136,6 +136,7 @@ func (s *Script) Timer(d time.Duration) *Timer {
 	s.clock.mu.Lock()
 	defer s.clock.mu.Unlock()
 	s.timers[t] = struct{}{}
+	s.crossTimer()
 	return t
 }
 
@@ -154,8 +155,12 @@ func (t *Timer) Stop() {
 		s.rounds = 0
 		s.clock.stir()
 	default:
+		s.crossTimer()
 	}
 }
+
+// crossTimer notes that the script enters or leaves a timed part.
+func (s *Script) crossTimer() { s.clock.strayed = s.clock.strayed || s.hurried > 0 }
 
 func (s *Script) polling() bool { return s.epoch == s.clock.epoch && s.rounds >= pollRounds }
 
@@ -163,7 +168,7 @@ func (s *Script) roundLimit() int {
 	switch {
 	case len(s.timers) == 0:
 		return roundsBeforeEndless
-	case len(s.asleep) == 1 && s.asleep[0] > 0:
+	case !s.clock.strayed && len(s.asleep) == 1 && s.asleep[0] > 0:
 		return s.asleep[0]
 	}
 	return roundsBeforeTimeout

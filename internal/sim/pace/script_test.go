@@ -15,7 +15,7 @@ func (w world) sleep(s *Script) <-chan struct{} { return w.loop(s, 1, new(int)) 
 func (w world) loop(s *Script, tries int, rounds *int) <-chan struct{} {
 	return begin(func() {
 		for ; *rounds != tries && w.ctx.Err() == nil; *rounds++ {
-			s.Sleep(w.ctx, time.Minute)
+			s.Sleep(w.ctx, time.Minute, 0)
 		}
 	})
 }
@@ -115,7 +115,7 @@ func TestNoRoundRacesTheSignalOfAnExpiredTimeout(t *testing.T) {
 		timer := s.Timer(time.Hour)
 		begin(func() {
 			for ; w.ctx.Err() == nil; rounds++ {
-				s.SleepInCycle(w.ctx, time.Minute, 1)
+				s.Sleep(w.ctx, time.Minute, 1)
 			}
 		})
 		w.ticks(2 * stillTicks)
@@ -133,7 +133,7 @@ func (w world) cycle(s *Script, period int) int {
 	timer, rounds := s.Timer(time.Hour), 0
 	begin(func() {
 		for ; w.ctx.Err() == nil; rounds++ {
-			s.SleepInCycle(w.ctx, time.Minute, period)
+			s.Sleep(w.ctx, time.Minute, period)
 		}
 	})
 	w.ticks(stillTicks)
@@ -166,6 +166,14 @@ func TestAPeriodSaysNothingOfAnotherLoopInTheScript(t *testing.T) {
 		w.loop(s, forEver, &other)
 		rounds := w.cycle(s, 1)
 		w.Expect(rounds + other).To(BeNumerically(">=", roundsBeforeTimeout))
+	})
+}
+
+func TestAPeriodSaysNothingWhileAnotherScriptMayWriteFiles(t *testing.T) {
+	inWorld(t, func(w world) {
+		w.Drive(Driver{Operations: 2})
+		w.loop(w.Script(nil), forEver, new(int))
+		w.Expect(w.cycle(w.Script(nil), 1)).To(Equal(pollRounds - 1 + roundsBeforeTimeout))
 	})
 }
 

@@ -14,7 +14,7 @@ const longestPoll = 4096
 
 // lookers are the commands, with their first arguments, that only look or print.
 var lookers = [][]string{
-	{"sleep"}, {"echo"}, {"true"}, {"false"}, {":"}, {"test"}, {"["}, {"grep"}, {"ping"},
+	{"sleep"}, {"echo"}, {"true"}, {"false"}, {":"}, {"test"}, {"["}, {"ping"},
 	{"kubectl", "get"}, {"systemctl", "status"}, {"systemctl", "is-active"},
 }
 

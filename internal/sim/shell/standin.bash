@@ -38,7 +38,8 @@ sim_awaited() {
 }
 
 # sim_peek adds standard input to the call, where that is a short text and has all
-# come, as a here-document has. It never waits, and puts back what it read.
+# come, as a here-document has. It never waits. What it read goes back into the
+# pipe, or, where more is to come, ahead of that in a new one.
 sim_peek() {
 	local LC_ALL=C text= char=x
 	while [[ $char && ${#text} -lt 4096 ]] && read -t 0; do
@@ -48,6 +49,7 @@ sim_peek() {
 		fi
 		text+=$char
 	done
+	((${#sim_env[@]})) && printf %s "$text" 2>/dev/null >/proc/self/fd/0 && return
 	exec < <(
 		printf %s "$text"
 		((${#sim_env[@]})) && exit

@@ -40,7 +40,7 @@ func sleep(ctx context.Context, c *Call) int {
 	}
 	due := time.Now().Add(total)
 	rounds, _ := strconv.Atoi(c.Env[periodVar]) // zero where it is not known
-	c.Script.SleepInCycle(ctx, total, rounds)
+	c.Script.Sleep(ctx, total, rounds)
 	if skipped := c.skipTo(due); c.Env[reportVar] != "" {
 		c.Printf("%d", skipped)
 	}

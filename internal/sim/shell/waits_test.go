@@ -63,6 +63,20 @@ func TestATimedScriptThatWouldEndByItselfDoes(t *testing.T) {
 	}
 }
 
+func TestRoundsBeforeATimeoutAreNotCountedAgainstIt(t *testing.T) {
+	for _, script := range []string{
+		"sleep 10; sleep 10; sleep 10; timeout 60 bash -c 'sleep 5; sleep 5'",
+		"for _ in {1..8}; do timeout 60 bash -c 'sleep 5' || exit; done",
+	} {
+		t.Run(script, func(t *testing.T) { newMachine(t, nil).expect(0, script) })
+	}
+}
+
+func TestWhatTimeoutsShellDoesNotReadIsLeftForTheNext(t *testing.T) {
+	m := newMachine(t, nil)
+	m.Expect(m.expect(0, "{ timeout 3600 bash; cat; } <<EOF\nexit\nrest\nEOF")).To(Equal("rest\n"))
+}
+
 func TestATimeoutKeepsItsRealDeadlineInABusyWorld(t *testing.T) {
 	m := newMachine(t, nil)
 	defer m.Clock.Busy()()
