@@ -155,8 +155,7 @@ var _ = Describe("the command", Label("harness"), func() {
 		Expect(result.Read(evidence)).To(HaveField("Fingerprint", BeEmpty()), "it must not be reused")
 
 		Eventually(kept.Interrupt(), patience).Should(gexec.Exit(0))
-		// The sample deletes its load balancer, and not the Service first.
-		Expect(u.printed(kept)).To(And(rehearse.Pass(), rehearse.HaveCheck("destroy", "warn")))
+		Expect(u.printed(kept)).To(And(rehearse.Pass(), rehearse.PassCheck("destroy")))
 		Eventually(failing, patience).Should(gexec.Exit(1))
 		r := u.printed(failing)
 		Expect(r).To(rehearse.FailWith("terraform-error", "hcloud-csi.yaml.tpl"))

@@ -27,8 +27,7 @@ var _ = Describe("my kube.tf", Ordered, func() {
 		cluster, err = rehearse.Up(ctx, rehearse.Request{Scenario: "kube.tf", Module: "sample", Results: GinkgoT().TempDir()}, GinkgoWriter)
 		Expect(err).NotTo(HaveOccurred())
 		DeferCleanup(func(SpecContext) {
-			// A leak would fail the run. The sample only earns a warning: its load balancer goes before the Service does.
-			Expect(cluster.Down()).To(And(rehearse.Pass(), rehearse.HaveCheck("destroy", "warn")))
+			Expect(cluster.Down()).To(rehearse.PassCheck("destroy"))
 		}, NodeTimeout(20*time.Minute))
 	}, NodeTimeout(30*time.Minute))
 

@@ -49,7 +49,7 @@
   version: v0.6.0
   cause: destructive-upgrade
   mentions: [ip_range]
-  checks: {upgrade-safe: fail, destroy: warn}
+  checks: {upgrade-safe: fail, destroy: pass}
   fault: subnets
 
 # No waiver passes a version that was never applied.
@@ -60,5 +60,5 @@
   steps: ['run: {server: agent/0, command: systemctl disable k3s-agent}']
   cause: node-down
   mentions: [After a reboot, not enabled]
-  checks: {agents-ready: pass, survives-reboot: fail, destroy: warn}
+  checks: {agents-ready: pass, survives-reboot: fail, destroy: pass}
   fault: disabled
