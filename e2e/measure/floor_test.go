@@ -29,6 +29,7 @@ import (
 	"github.com/rehearse-dev/rehearse/internal/sim/cloud"
 	"github.com/rehearse-dev/rehearse/internal/sim/gateway"
 	"github.com/rehearse-dev/rehearse/internal/sim/kube/controlplane"
+	"github.com/rehearse-dev/rehearse/internal/trial/terraform"
 	"github.com/rehearse-dev/rehearse/internal/upstream"
 	"github.com/rehearse-dev/rehearse/internal/upstream/mirror"
 )
@@ -72,6 +73,7 @@ func measureFloor(t testing.TB, version string) float64 {
 		cmd.Env = slices.Concat(env, simulated.EngineEnv, []string{providers})
 		output, err := cmd.CombinedOutput()
 		f.Expect(err).NotTo(HaveOccurred(), "%s", output)
+		f.Expect(terraform.DropChecksums(f.work)).To(Succeed())
 	}
 	return (took + time.Since(started)).Seconds()
 }

@@ -30,8 +30,8 @@ func (w *workspace) planAgain(ctx context.Context, made cluster) (c checkedComma
 	if c.outcome, err = w.terraform.Plan(ctx, deadline); err != nil || ctx.Err() != nil {
 		return c, err
 	}
-	var plan *tfjson.Plan
-	if !c.outcome.Failed {
+	plan := &tfjson.Plan{}
+	if c.outcome.PlansChanges {
 		if plan, err = w.terraform.ShowPlan(ctx); err != nil {
 			return c, err
 		}

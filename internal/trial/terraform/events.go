@@ -58,6 +58,7 @@ type tracker struct {
 	operations []*Operation
 	open       map[string]*Operation
 	planned    planned
+	summarised bool
 	errors     []Diagnostic
 	plain      []string // lines that were not events
 	firstError time.Time
@@ -80,13 +81,22 @@ func (t *tracker) line(text string) {
 		return
 	}
 	t.note(e.Message)
-	if e.Type == "planned_change" {
+	switch e.Type {
+	case "planned_change":
 		t.planned.add(e.Change.Resource.Addr, e.Change.Action)
+	case "change_summary":
+		t.summarised = true
 	}
 	// What follows an interrupt is its doing, not the module's.
 	if t.stopped == NotStopped {
 		t.hook(e)
 	}
+}
+
+func (t *tracker) hasSummary() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.summarised
 }
 
 func (t *tracker) note(text string) {

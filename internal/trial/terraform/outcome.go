@@ -35,6 +35,8 @@ type Outcome struct {
 	// Failed is true where the command did not end with success.
 	Failed  bool
 	Stopped Stop
+	// PlansChanges is true for a plan that is not empty.
+	PlansChanges bool
 	// Errors are Terraform's own. Those that our interrupt caused are left out.
 	Errors []Diagnostic
 	// Operations are in the order that they began. One that was under way when we

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os/exec"
 	"strconv"
 	"strings"
 	"time"
@@ -53,7 +54,11 @@ type Runner struct {
 
 // Init prepares the work folder, also for another version of the module.
 func (r *Runner) Init(ctx context.Context, deadline time.Duration) (*Outcome, error) {
-	return r.follow(ctx, deadline, "init", "-input=false", "-no-color", "-upgrade")
+	o, err := r.follow(ctx, deadline, "init", "-input=false", "-no-color", "-upgrade")
+	if err == nil && !o.Failed && r.Policy.Sandboxed {
+		err = DropChecksums(r.Dir)
+	}
+	return o, err
 }
 
 // Plan makes a plan and keeps it for Apply.
@@ -63,7 +68,7 @@ func (r *Runner) Plan(ctx context.Context, deadline time.Duration) (*Outcome, er
 
 // Replacing returns a Plan that also replaces the resources with these addresses.
 func (r *Runner) Replacing(addresses []string) func(context.Context, time.Duration) (*Outcome, error) {
-	args := []string{"plan", "-input=false", "-json", r.parallelism(), "-out=" + planFile}
+	args := []string{"plan", "-input=false", "-json", "-detailed-exitcode", r.parallelism(), "-out=" + planFile}
 	for _, address := range addresses {
 		args = append(args, "-replace="+address)
 	}
@@ -136,8 +141,11 @@ func (r *Runner) follow(ctx context.Context, deadline time.Duration, args ...str
 	if p.overflow != nil {
 		return nil, p.overflow
 	}
-	o := t.outcome(args[0], p.err != nil)
-	o.Parallelism = cmp.Or(r.Parallelism, DefaultParallelism)
+	// A plan with changes ends with status 2, and so does a crash, which prints no summary.
+	exit, _ := errors.AsType[*exec.ExitError](p.err)
+	changes := args[0] == "plan" && exit != nil && exit.ExitCode() == 2 && t.hasSummary()
+	o := t.outcome(args[0], p.err != nil && !changes)
+	o.PlansChanges, o.Parallelism = changes, cmp.Or(r.Parallelism, DefaultParallelism)
 	return o, nil
 }
 

@@ -120,6 +120,21 @@ func TestAConfigurationIsAppliedReadAndDestroyed(t *testing.T) {
 	b.Expect(must(b.Destroy(ctx, ample)).In(Done)).To(ConsistOf(HaveField("Action", "delete")))
 }
 
+func TestAPlanSaysWhetherItIsEmpty(t *testing.T) {
+	b, ctx := withTofu(t, `resource "terraform_data" "a" {}`), t.Context()
+	b.Expect(b.Plan(ctx, ample)).To(And(HaveField("Failed", false), HaveField("PlansChanges", true)))
+	b.Expect(b.Apply(ctx, ample)).To(HaveField("Failed", false))
+	b.Expect(b.Plan(ctx, ample)).To(And(HaveField("Failed", false), HaveField("PlansChanges", false)))
+
+	b.Expect(os.WriteFile(filepath.Join(b.Dir, "outputs.tf"), []byte(`output "a" { value = 1 }`), 0o644)).To(Succeed())
+	b.Expect(b.Plan(ctx, ample)).To(And(HaveField("Failed", false), HaveField("PlansChanges", true)), "an output alone")
+}
+
+func TestACrashIsNoPlanWithChanges(t *testing.T) {
+	b := withScript(t, "echo 'panic: out of range'; exit 2")
+	b.Expect(b.Plan(t.Context(), ample)).To(And(HaveField("Failed", true), HaveField("PlansChanges", false)))
+}
+
 func TestInitNamesTheLineThatIsWrong(t *testing.T) {
 	b := withTofu(t, "\nresource \"terraform_data\" {}\n")
 	b.Expect(must(b.Init(t.Context(), ample)).Errors).To(ContainElement(And(
