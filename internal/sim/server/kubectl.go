@@ -57,7 +57,9 @@ func (s *Server) kubectl(ctx context.Context, c *shell.Call, kubeconfig string) 
 	}
 	c.Host.NoteURLs(c.Args)
 	kubeconfig = cmp.Or(c.Env["KUBECONFIG"], kubeconfig)
-	argv := shell.ViaGateway(append([]string{"GOGC=400", "KUBECONFIG=" + kubeconfig, shell.Tool("kubectl")}, c.Args...)...)
+	// Most calls are over before they have any garbage worth collecting.
+	env := []string{"GOGC=off", "GOMEMLIMIT=256MiB", "KUBECONFIG=" + kubeconfig}
+	argv := shell.ViaGateway(slices.Concat(env, []string{shell.Tool("kubectl")}, c.Args)...)
 	if kubeconfig == distribution.K3s.Kubeconfig() && s.k3sStopped() {
 		// The API server is every control plane's at once, and would answer. Nothing listens on this port.
 		return c.Exec(slices.Insert(argv, len(argv)-len(c.Args), "--server=https://127.0.0.1:1")...)

@@ -111,7 +111,7 @@ func (p *Plane) startComponent(component string, flags []string) error {
 	defer log.Close()
 	cmd := p.opts.Jail.Command(append([]string{p.opts.Tools.Path(component)}, flags...)...)
 	cmd.Stdout, cmd.Stderr = log, log
-	cmd.Env = append(cmd.Env, "GOGC=75") // these heaps use most of a run's memory
+	cmd.Env = append(cmd.Env, "GOGC=200") // at the default, a fifth of their work is garbage collection
 	if err := cmd.Start(); err != nil {
 		return fmt.Errorf("start %s: %w", component, err)
 	}
