@@ -54,8 +54,7 @@
   file: control_planes.tf
   find: tls\s+= (true)
   replace: 'false'
-  set:
-  - enable_control_plane_load_balancer=true
+  scenario: control-plane-lb
   harm: The load balancer probes the API server in plain HTTP and marks it unhealthy, so the agent and kubectl cannot reach it.
 - name: plans-wrong-namespace
   file: init.tf

@@ -3,6 +3,7 @@
 package mutants_test
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -17,14 +18,15 @@ type mutant struct {
 	// match where it has none, and is plain text.
 	Find    string `json:"find"`
 	Replace string `json:"replace"`
-	// Scenario is a bundled one, by default "default". Set adds inputs, after those that make the cluster small.
-	Scenario string   `json:"scenario"`
-	Set      []string `json:"set"`
+	// Scenario is a bundled one that shows the harm, by default "default".
+	Scenario string `json:"scenario"`
 	// Harm says what happens on a real cluster. A change without it is harmless, and must pass.
 	Harm string `json:"harm"`
 	// Escapes says why rehearse does not stop a harmful change yet.
 	Escapes string `json:"escapes"`
 }
+
+func (m mutant) scenario() string { return cmp.Or(m.Scenario, "default") }
 
 // apply changes a copy of the module.
 func (m mutant) apply(module string) error {

@@ -21,6 +21,7 @@ import (
 	"github.com/rehearse-dev/rehearse/e2e/rehearse"
 	"github.com/rehearse-dev/rehearse/internal/host/settings"
 	"github.com/rehearse-dev/rehearse/internal/input/module"
+	"github.com/rehearse-dev/rehearse/internal/regress/compare"
 	"github.com/rehearse-dev/rehearse/internal/result"
 	"github.com/rehearse-dev/rehearse/internal/slicex"
 )
@@ -53,6 +54,7 @@ func TestMutants(t *testing.T) {
 }
 
 var _ = Describe("rehearse", func() {
+	var stopped []mutant
 	files, _ := fs.Glob(batches, "*.yaml")
 	for _, file := range files {
 		text, _ := batches.ReadFile(file)
@@ -62,8 +64,18 @@ var _ = Describe("rehearse", func() {
 		}
 		for _, m := range batch {
 			describe(m, Label(strings.TrimSuffix(file, ".yaml"), m.Name))
+			if m.Harm != "" && m.Escapes == "" {
+				stopped = append(stopped, m)
+			}
 		}
 	}
+
+	It("has the scenario of nine in ten harmful changes in compare's small set", Label("gate"), func() {
+		gate, err := compare.Gate()
+		Expect(err).NotTo(HaveOccurred())
+		outside := slicex.Filter(stopped, func(m mutant) bool { return !slices.Contains(gate, m.scenario()) })
+		Expect(len(outside)).To(BeNumerically("<=", len(stopped)/10), "%+v", outside)
+	})
 })
 
 func describe(m mutant, labels Labels) {
@@ -95,7 +107,7 @@ func run(ctx SpecContext, m mutant) *rehearse.Result {
 	Expect(m.apply(dir)).To(Succeed())
 
 	r, err := rehearse.Run(ctx, rehearse.Request{
-		Scenario: cmp.Or(m.Scenario, "default"), Module: dir, AsOf: revision.Date, Set: slices.Concat(small, m.Set),
+		Scenario: m.scenario(), Module: dir, AsOf: revision.Date, Set: small,
 		Backend: *backendFlag, Results: cmp.Or(*resultsFlag, GinkgoT().TempDir()),
 	}, GinkgoWriter)
 	Expect(err).NotTo(HaveOccurred())

@@ -3,6 +3,8 @@
 - upgrade           # moved blocks, and all that a change replaces or restarts
 - control-plane-lb  # the API's load balancer, several pools and locations, Arm
 - default           # etcd of three, Traefik, Flannel, the CSI driver, the firewall
+- nat-router        # nat-router.tf, and every connection through a bastion
+- rke2              # the other distribution's own resources
 - autoscaler        # autoscaler-agents.tf and its cloud-init
 - longhorn          # volumes, and Longhorn's chart
 - cilium            # another network plugin
