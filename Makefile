@@ -14,7 +14,10 @@ RELEASER = $(CURDIR)/.rehearse/goreleaser
 
 # Helm brings kustomize, whose Go plugins would need a C linker: slow, and a larger binary.
 TAGS := kustomize_disable_go_plugin_support
-export GOFLAGS := $(shell go env GOFLAGS) -tags=$(TAGS)
+# The linker drops debugging information, so the compiler need not make it.
+export GOFLAGS := $(shell go env GOFLAGS) -tags=$(TAGS) -gcflags=all=-dwarf=false
+# The compiler is quicker with less garbage collection.
+COMPILE := GOGC=400 GOMEMLIMIT=1500MiB go
 
 .DEFAULT_GOAL := help
 .PHONY: help build tools e2e e2e-upstream mutants coverage test test-race test-faults test-kind oracle fuzz bench soak record record-page lint snapshot release
@@ -24,10 +27,10 @@ help: ## List the targets
 
 build: ## Build bin/rehearse
 	@echo 'Building rehearse. The first build takes a few minutes.'
-	@go build -ldflags='$(LDFLAGS)' -o bin/rehearse ./tools/rehearse
+	@$(COMPILE) build -ldflags='$(LDFLAGS)' -o bin/rehearse ./tools/rehearse
 ifneq ($(shell go env GOOS),linux)
 	@echo 'Building it for Linux too, for the container in which simulated runs go.'
-	@GOOS=linux CGO_ENABLED=0 go build -ldflags='$(LDFLAGS)' -o bin/rehearse-linux ./tools/rehearse
+	@GOOS=linux CGO_ENABLED=0 $(COMPILE) build -ldflags='$(LDFLAGS)' -o bin/rehearse-linux ./tools/rehearse
 endif
 
 tools: build ## Install OpenTofu, Kubernetes and the sandbox's tools, and check this machine
@@ -35,7 +38,7 @@ tools: build ## Install OpenTofu, Kubernetes and the sandbox's tools, and check 
 
 e2e: ## Run the Ginkgo suite: [SCENARIO=…] [MODULE=…] [VERSION=…] [BACKEND=…] [LABELS=…] [SHARED_PROJECT=1]
 	@echo 'Building the suite. The first build takes a few minutes.'
-	@go test -c -vet=off -ldflags='$(LDFLAGS)' -o bin/e2e.test ./e2e
+	@$(COMPILE) test -c -vet=off -ldflags='$(LDFLAGS)' -o bin/e2e.test ./e2e
 	@mkdir -p $(call quote,$(dir $(JUNIT)))
 	@bin/e2e.test -test.run=TestE2E $(SUITE) -ginkgo.label-filter=$(call quote,scenario$(if $(LABELS), && ($(LABELS)))) \
 		-scenario=$(call quote,$(SCENARIO)) -module=$(call quote,$(MODULE)) -version=$(call quote,$(VERSION)) \
@@ -43,7 +46,7 @@ e2e: ## Run the Ginkgo suite: [SCENARIO=…] [MODULE=…] [VERSION=…] [BACKEND
 
 # Runs the suite in e2e/$(1), which needs the real module.
 define upstream-suite
-	@go test -c -vet=off -tags=$(TAGS),upstream -ldflags='$(LDFLAGS)' -o bin/$(1).test ./e2e/$(1)
+	@$(COMPILE) test -c -vet=off -tags=$(TAGS),upstream -ldflags='$(LDFLAGS)' -o bin/$(1).test ./e2e/$(1)
 	@mkdir -p $(call quote,$(dir $(JUNIT)))
 	@$(if $(PROCS),go run github.com/onsi/ginkgo/v2/ginkgo -v --silence-skips --procs=$(call quote,$(PROCS)) bin/$(1).test --,bin/$(1).test) \
 		$(SUITE) -ginkgo.label-filter=$(call quote,$(LABELS))
@@ -92,7 +95,7 @@ oracle: tools ## Hold our cloud controller to each real one in REHEARSE_PROGRAMS
 	go test -vet=off -count=1 -timeout=60m -tags=$(TAGS),upstream ./internal/sim/programs/ccm/oracle
 
 bin/measure.test: tools
-	@go test -c -vet=off -tags=$(TAGS),upstream -ldflags='$(LDFLAGS)' -o $@ ./e2e/measure
+	@$(COMPILE) test -c -vet=off -tags=$(TAGS),upstream -ldflags='$(LDFLAGS)' -o $@ ./e2e/measure
 
 bench: bin/measure.test ## Measure runs of the real module, on an idle machine: [BENCH=Pass|Failure|Scale|Upgrade|StartChecks|Matrix] [ROUNDS=3]
 	@bin/measure.test -command=bin/rehearse -test.run='^$$' -test.bench=$(call quote,$(or $(BENCH),.)) -test.benchtime=$(or $(ROUNDS),3)x
