@@ -67,12 +67,7 @@ func (t *Trial) RunAndVisit(ctx context.Context, progress Progress, visit func(c
 		}
 	}()
 
-	watched, stopWatching := r.watchDisk(ctx)
-	f := r.perform(watched, visit)
-	if err := stopWatching(); err != nil && ctx.Err() == nil {
-		f.interrupted = false
-		f.addCause(err, r.policy.Disposable)
-	}
+	f := r.perform(ctx, visit)
 	if r.policy.Sandboxed && len(f.errs) == 0 {
 		if _, whole := toolchain.Sandbox().Find(r.settings.Cache); !whole {
 			f.addCause(errors.New("the tools in the cache were removed or damaged meanwhile; the next run installs them again"), false)
@@ -87,8 +82,10 @@ func (t *Trial) RunAndVisit(ctx context.Context, progress Progress, visit func(c
 
 // perform takes a run's steps in order, from an empty world to an empty world.
 func (r *run) perform(ctx context.Context, visit func(context.Context, *Live)) (f findings) {
+	ctx, stopWatching := r.watchDisk(ctx)
 	w, err := r.setUp(ctx)
 	defer func() { f.notes = w.close(ctx) }() // also after a panic, since servers may cost money
+	defer stopWatching(&f)                    // before the clean-up, which makes room
 	f.setup = w.found
 	if f.addError(err) {
 		f.interrupted = ctx.Err() != nil
@@ -134,19 +131,22 @@ func (r *run) perform(ctx context.Context, visit func(context.Context, *Live)) (
 	return f
 }
 
-// watchDisk watches the scratch space until stop is called, which returns what was wrong with it. A disposable run
+// watchDisk watches the scratch space until stop is called, which records what was wrong with it. A disposable run
 // ends at once when it has no room. To end any other would free nothing, and waste servers that are paid for.
-func (r *run) watchDisk(ctx context.Context) (_ context.Context, stop func() error) {
-	ctx, cancel := context.WithCancel(ctx)
+func (r *run) watchDisk(ctx context.Context) (_ context.Context, stop func(*findings)) {
+	watched, cancel := context.WithCancel(ctx)
 	noRoom := make(chan error, 1)
 	go func() {
-		if noRoom <- r.scratch.Watch(ctx, maxScratch); r.policy.Disposable {
+		if noRoom <- r.scratch.Watch(watched, maxScratch); r.policy.Disposable {
 			cancel()
 		}
 	}()
-	return ctx, func() error {
+	return watched, func(f *findings) {
 		cancel()
-		return <-noRoom
+		if err := <-noRoom; err != nil && ctx.Err() == nil {
+			f.interrupted = false
+			f.addCause(err, r.policy.Disposable)
+		}
 	}
 }
 

@@ -17,8 +17,8 @@ var ErrNoSpace = errors.New("out of room")
 // and a script may not report that.
 const minFreeBytes = 16 << 20
 
-// Watch returns when the disk is full or the folder holds more than limit
-// bytes, and with nil when ctx ends.
+// Watch returns an error when the disk is full or the folder holds more than limit bytes. When ctx ends, it takes a
+// last look at the disk.
 func (d *Dir) Watch(ctx context.Context, limit int64) error {
 	ticker := time.NewTicker(100 * time.Millisecond)
 	defer ticker.Stop()
@@ -37,7 +37,8 @@ func (d *Dir) Watch(ctx context.Context, limit int64) error {
 		peakFree = max(peakFree, free)
 		select {
 		case <-ctx.Done():
-			return nil
+			_, err := d.free()
+			return err
 		case <-ticker.C:
 		}
 	}
