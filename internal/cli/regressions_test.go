@@ -182,7 +182,7 @@ func (s sampleRecord) compareAnnotates(t *testing.T) {
 	args := []string{"compare", "csi-disabled", "--module", "sample", "--base", "v0.2.1", "--head", "v0.3.1"}
 	var stderr strings.Builder
 	Execute(t.Context(), append(args, s.flags()...), nil, io.Discard, &stderr)
-	if !regexp.MustCompile(`(?m)^::error .*terraform-error::.* the module's \S+:\d+`).MatchString(stderr.String()) {
+	if !regexp.MustCompile(`(?m)^::error .*terraform-error::the module's \S+:\d+`).MatchString(stderr.String()) {
 		t.Errorf("got:\n%s", &stderr)
 	}
 }

@@ -1,5 +1,7 @@
 package result
 
+import "slices"
+
 // ImpactKind is what a later apply did to something.
 type ImpactKind string
 
@@ -24,3 +26,10 @@ type Impact struct {
 
 // String is the whole sentence, without its full stop.
 func (i Impact) String() string { return i.Subject + " " + i.Detail }
+
+// BeyondImpact is a cause's evidence without the lines that the impact has too, for a page that shows both.
+func (r *Result) BeyondImpact(c Cause) []string {
+	return slices.DeleteFunc(slices.Clone(c.Evidence), func(line string) bool {
+		return slices.ContainsFunc(r.Impact, func(i Impact) bool { return i.String() == line })
+	})
+}

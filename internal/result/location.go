@@ -54,10 +54,14 @@ func (c Cause) Where() string {
 	return strings.Join(places, ", ")
 }
 
-// Located is the summary, followed by the locations.
+// Located is the summary with the locations. They follow it, unless it begins with the only one.
 func (c Cause) Located() string {
 	if len(c.Locations) == 0 {
 		return c.Summary
+	}
+	first, _, _ := strings.Cut(c.Summary, " ")
+	if l := c.Locations[0]; len(c.Locations) == 1 && strings.TrimSuffix(first, ":") == l.Short() {
+		return l.String() + strings.TrimPrefix(c.Summary, l.Short())
 	}
 	return c.Summary + " See " + c.Where() + "."
 }

@@ -75,3 +75,15 @@ func TestADrillIsAsExpectedOnlyWithItsOwnFailure(t *testing.T) {
 		g.Expect(r.AsExpected()).To(Equal(want), "%+v", r)
 	}
 }
+
+func TestACauseNamesItsLocationOnce(t *testing.T) {
+	g, at := NewWithT(t), []Location{{In: InModule, File: "main.tf", Line: 2}}
+	for summary, want := range map[string]string{
+		"main.tf:2 reads a null.":  "the module's main.tf:2 reads a null.",
+		"main.tf:2: Invalid value": "the module's main.tf:2: Invalid value",
+		"main.tf:21 reads a null.": "main.tf:21 reads a null. See the module's main.tf:2.",
+		"A chart fails.":           "A chart fails. See the module's main.tf:2.",
+	} {
+		g.Expect(Cause{Summary: summary, Locations: at}.Located()).To(Equal(want))
+	}
+}

@@ -59,6 +59,7 @@ func (k Key) unpinned() Key {
 func (k Key) compare(o Key) int {
 	return cmp.Or(
 		cmp.Compare(k.Module, o.Module), cmp.Compare(k.Scenario, o.Scenario), cmp.Compare(k.Backend, o.Backend),
+		cmp.Compare(min(len(k.From), 1), min(len(o.From), 1)), // a fresh run comes before its upgrades
 		CompareVersions(k.From, o.From), cmp.Compare(k.Engine, o.Engine), cmp.Compare(k.Parallelism, o.Parallelism),
 		cmp.Compare(k.Pins, o.Pins), cmp.Compare(k.InputsDigest, o.InputsDigest),
 	)

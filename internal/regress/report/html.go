@@ -161,7 +161,7 @@ func (d *pageData) run(r *result.Result) pageRun {
 		Facts:      [][2]text{},
 	}
 	run.Causes = slicex.Map(r.Causes(), func(c result.Cause) pageCause {
-		return pageCause{d.text(string(c.ID)), d.text(c.Located()), d.text(c.Advice), slicex.Map(c.Evidence, d.text)}
+		return pageCause{d.text(string(c.ID)), d.text(c.Located()), d.text(c.Advice), slicex.Map(r.BeyondImpact(c), d.text)}
 	})
 	versions := slicex.Map(slices.Sorted(maps.Keys(r.Versions)), func(name string) string { return name + " " + r.Versions[name] })
 	for _, fact := range [][2]string{

@@ -68,7 +68,8 @@ func Format(r *result.Result, o Options) string {
 	if c := r.Cause; c != nil {
 		section("Cause", string(c.ID)+": "+c.Summary)
 		section("Where", c.Where())
-		section("Seen", c.Evidence[:min(len(c.Evidence), shownEvidence)]...)
+		seen := r.BeyondImpact(*c)
+		section("Seen", seen[:min(len(seen), shownEvidence)]...)
 		for _, other := range r.Also {
 			section("Also", string(other.ID)+": "+other.Located())
 		}

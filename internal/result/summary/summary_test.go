@@ -55,6 +55,14 @@ func TestAFailureReadsFromVerdictToNextStep(t *testing.T) {
 `))
 }
 
+func TestEvidenceIsNotRepeatedAsImpact(t *testing.T) {
+	r := failure()
+	r.Impact = []result.Impact{{Kind: result.Replaced, Subject: "db", Detail: "is replaced"}}
+	r.Cause.Evidence = []string{"db is replaced", "line 10"}
+	text := summary.Format(r, summary.Options{})
+	NewWithT(t).Expect(text).To(And(ContainSubstring("  Seen         line 10\n"), ContainSubstring("  Impact       db is replaced.\n")))
+}
+
 func TestTheHeadlineSaysWhatWasReallyTested(t *testing.T) {
 	r := failure()
 	r.Module.Source, r.Module.Dirty, r.From, r.Verdict = result.SourceSample, true, &lastPass().Module, result.Inconclusive
