@@ -60,5 +60,6 @@
   steps: ['run: {server: agent/0, command: systemctl disable k3s-agent}']
   cause: node-down
   mentions: [After a reboot, not enabled]
-  checks: {agents-ready: pass, survives-reboot: fail, destroy: pass}
+  # The destroy warns or not, depending on whether the cloud controller was on that agent.
+  checks: {agents-ready: pass, survives-reboot: fail}
   fault: disabled

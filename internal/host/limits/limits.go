@@ -99,6 +99,6 @@ func (t Task[T]) Try(ctx context.Context, what string, input T) error {
 }
 
 // outOfMemory matches how the runtime ends a process that it cannot give more memory.
-var outOfMemory = regexp.MustCompile(`fatal error: .*(out of memory|stack overflow)`)
+var outOfMemory = regexp.MustCompile(`fatal error: .*(out of memory|stack overflow|address space collisions)`)
 
 const advice = "look for a huge number, or for loops or references that multiply"

@@ -34,28 +34,35 @@ func TestAPowerOffSparesAProcessThatHasAnEndedScriptsID(t *testing.T) {
 		t.Skip("this kernel does not let us choose a process's id")
 	}
 	m := newMachine(t, nil)
-	lifetime, powerOff := context.WithCancel(t.Context())
-	_, ended := m.start(t.Context(), lifetime, "mkfifo /tmp/end; cat /tmp/end >/dev/null &")
-	m.Eventually(ended).Should(Receive(BeZero()))
-	var id int
-	m.Eventually(func() int { id = groupOf("cat\x00/tmp/end\x00"); return id }).ShouldNot(BeZero())
-	m.expect(0, ": >/tmp/end")
-	m.Eventually(func() error { return syscall.Kill(-id, 0) }).Should(MatchError(syscall.ESRCH))
-	m.Eventually(goroutines).ShouldNot(ContainSubstring("created by github.com/rehearse-dev/rehearse/internal/sim/server/shell.(*Host).Run"))
-
-	killed := make(chan error, 1)
-	m.Eventually(func() int {
+	var powerOff context.CancelFunc
+	var bystander *exec.Cmd
+	// A new thread of ours may take the id first and keep it, so each try has a script of its own.
+	m.Eventually(func() bool {
+		var lifetime context.Context
+		lifetime, powerOff = context.WithCancel(t.Context())
+		t.Cleanup(powerOff)
+		id := endedGroup(lifetime, t, m)
 		m.Expect(os.WriteFile(lastID, []byte(strconv.Itoa(id-1)), 0)).To(Succeed())
-		bystander := exec.CommandContext(t.Context(), "sleep", "600")
+		bystander = exec.CommandContext(t.Context(), "sleep", "600")
 		bystander.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 		m.Expect(bystander.Start()).To(Succeed())
-		if bystander.Process.Pid == id {
-			go func() { killed <- bystander.Wait() }()
-		}
-		return bystander.Process.Pid
-	}).Should(Equal(id))
+		return bystander.Process.Pid == id
+	}).Should(BeTrue())
+	killed := make(chan error, 1)
+	go func() { killed <- bystander.Wait() }()
 	powerOff()
 	m.Consistently(killed, 300*time.Millisecond).ShouldNot(Receive())
+}
+
+// endedGroup runs a script whose background process outlives it and then ends. It returns their group's id.
+func endedGroup(lifetime context.Context, t *testing.T, m *machine) (id int) {
+	_, ended := m.start(t.Context(), lifetime, "mkfifo /tmp/end; cat /tmp/end >/dev/null &")
+	m.Eventually(ended).Should(Receive(BeZero()))
+	m.Eventually(func() int { id = groupOf("cat\x00/tmp/end\x00"); return id }).ShouldNot(BeZero())
+	m.expect(0, ": >/tmp/end; rm /tmp/end")
+	m.Eventually(func() error { return syscall.Kill(-id, 0) }).Should(MatchError(syscall.ESRCH))
+	m.Eventually(goroutines).ShouldNot(ContainSubstring("created by github.com/rehearse-dev/rehearse/internal/sim/server/shell.(*Host).Run"))
+	return id
 }
 
 // groupOf returns the process group of the process with a command line, or 0.
