@@ -69,8 +69,8 @@ func judge(g *WithT, cell matrix.Outcome, cause result.CauseID, signatures map[s
 	g.Expect(r).NotTo(BeNil(), cell.Error)
 	g.Expect(outcomeOf(r)).To(Equal(outcomeFor(cause)), "%s: %+v", cell.Dir, r.Cause)
 	destroyed := HaveField("Detail", HavePrefix("nothing left"))
-	if cause == result.LBNameConflict {
-		// The controller's own load balancer is in no state file, so the module leaves it.
+	if cause == result.LBNameConflict && *moduleFlag == "upstream" {
+		// The controller's own load balancer is in no state file. The sample deletes its Service, and these releases do not.
 		destroyed = HaveField("Detail", MatchRegexp(`(^|; )left load_balancer \S+$`))
 	}
 	g.Expect(r.Checks).To(ContainElement(And(HaveField("Name", result.Destroy), destroyed)), cell.Dir)
