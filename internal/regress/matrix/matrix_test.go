@@ -136,9 +136,9 @@ func TestRoom(t *testing.T) {
 		want       int
 	}{
 		{"proc/self/cgroup", "0::/jobs/ours\n", 0},
-		{"proc/meminfo", "MemTotal: 99999999 kB\nMemAvailable:   13200000 kB\n", 10},
-		{"sys/fs/cgroup/jobs/ours/memory.max", "max\n", 10},
-		{"sys/fs/cgroup/jobs/memory.max", "4294967296\n", 3},
+		{"proc/meminfo", "MemTotal: 99999999 kB\nMemAvailable:   13200000 kB\n", 8},
+		{"sys/fs/cgroup/jobs/ours/memory.max", "max\n", 8},
+		{"sys/fs/cgroup/jobs/memory.max", "4294967296\n", 2},
 		{"sys/fs/cgroup/jobs/memory.stat", "anon 4000000000\nfile 1\n", 1},
 	} {
 		root[step.file] = &fstest.MapFile{Data: []byte(step.text)}

@@ -8,7 +8,7 @@ import (
 )
 
 // runMemory is what to leave for one run.
-const runMemory = 5 << 28
+const runMemory = 1536 << 20
 
 // RunsThatFit returns how many runs fit in the free memory of the machine and of our control group: at least 1,
 // or 0 where that is unknown. root is the machine's file system.
