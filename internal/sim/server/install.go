@@ -125,7 +125,7 @@ func (s *Server) installK3s(ctx context.Context, c *shell.Call) int {
 		}
 	}
 	unitFile := fmt.Sprintf("[Service]\nType=notify\nEnvironmentFile=-/etc/default/%[1]s\n"+
-		"EnvironmentFile=-/etc/sysconfig/%[1]s\nEnvironmentFile=-%s.env\nRestart=always\nExecStart=%s %s\n"+
+		"EnvironmentFile=-/etc/sysconfig/%[1]s\nEnvironmentFile=-%s.env\nRestart=always\nRestartSec=5s\nExecStart=%s %s\n"+
 		"TimeoutStartSec=0\n[Install]\nWantedBy=multi-user.target\n",
 		strings.TrimSuffix(name, ".service"), unitPath(name), k3sPath, shellescape.QuoteCommand(args))
 	if err := errors.Join(

@@ -32,6 +32,7 @@ EnvironmentFile=-/etc/default/rke2-%[1]s
 EnvironmentFile=-/etc/sysconfig/rke2-%[1]s
 EnvironmentFile=-/opt/rke2/lib/systemd/system/rke2-%[1]s.env
 Restart=always
+RestartSec=5s
 ExecStart=` + rke2Path + ` %[1]s
 TimeoutStartSec=0
 [Install]

@@ -120,8 +120,9 @@ func (s *Server) keepRunning(ctx context.Context, u *unit, svc *service, job *st
 	for {
 		prepared, err := s.prepareK3s(ctx, u, launched)
 		launch, _ := s.k3sUnit(u.name)
+		cameUp := false
 		if err == nil {
-			err = s.runK3s(ctx, u, cluster, kubeconfig, launch, prepared, func() { job.end(nil) })
+			cameUp, err = s.runK3s(ctx, u, cluster, kubeconfig, launch, prepared, func() { job.end(nil) })
 		}
 		if ctx.Err() != nil {
 			return
@@ -130,6 +131,9 @@ func (s *Server) keepRunning(ctx context.Context, u *unit, svc *service, job *st
 		fmt.Fprintf(u.journal, "%s: Main process exited, code=exited, status=1/FAILURE\n", u.name)
 		job.end(err)
 		svc.failed(err)
+		if cameUp {
+			s.awaitRestart(ctx, u)
+		}
 		for waiting := true; waiting; {
 			select {
 			case <-ctx.Done():
@@ -148,6 +152,15 @@ func (s *Server) keepRunning(ctx context.Context, u *unit, svc *service, job *st
 	}
 }
 
+// awaitRestart lets RestartSec pass. A k3s that comes up and then fails changes the world at each start, so without
+// this pause it would restart at once and for ever, and time would never jump.
+func (s *Server) awaitRestart(ctx context.Context, u *unit) {
+	defer s.fleet.Clock.Extra()() // Terraform does not run it
+	systemd := s.fleet.Clock.Script("", nil)
+	defer systemd.End()
+	systemd.Sleep(ctx, s.unitFile(u.name).Duration("Service.RestartSec", restartDelay))
+}
+
 // failed records that a service that had started is down.
 func (svc *service) failed(err error) {
 	svc.mu.Lock()
@@ -164,8 +177,9 @@ func (svc *service) takeJob() *startJob {
 	return <-svc.retry
 }
 
-// runK3s runs k3s once, until it exits or ctx ends.
-func (s *Server) runK3s(ctx context.Context, u *unit, cluster *k3s.Cluster, kubeconfig []byte, launch k3s.Launch, launched, ready func()) error {
+// runK3s runs k3s once, until it exits or ctx ends. It reports whether k3s came as far as to notify systemd.
+func (s *Server) runK3s(ctx context.Context, u *unit, cluster *k3s.Cluster, kubeconfig []byte, launch k3s.Launch,
+	launched, ready func()) (cameUp bool, err error) {
 	s.fleet.mu.Lock()
 	s.fleet.version = launch.Version
 	s.fleet.mu.Unlock()
@@ -184,15 +198,15 @@ func (s *Server) runK3s(ctx context.Context, u *unit, cluster *k3s.Cluster, kube
 				}
 			}
 			if err := s.runCommands(ctx, u, s.unitFile(u.name), "ExecStartPost"); err != nil {
-				return err
+				return true, err
 			}
 			s.setState(u, active)
 			s.fleet.Clock.Changed()
 			ready()
 		case <-process.Exited():
-			return errors.Join(errors.New("k3s exited"), process.Err())
+			return isClosed(process.Ready()), errors.Join(errors.New("k3s exited"), process.Err())
 		case <-ctx.Done():
-			return ctx.Err()
+			return isClosed(process.Ready()), ctx.Err()
 		}
 	}
 }

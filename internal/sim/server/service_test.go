@@ -107,6 +107,13 @@ func TestK3sRunsAsAUnit(t *testing.T) {
 	r.Expect(first.run("systemctl restart k3s").Status).To(Equal(1))
 	first.sh("touch /var/go; systemctl start k3s")
 
+	t.Log("A k3s that comes up and then fails is started again, each time after RestartSec.")
+	first.sh("rm /etc/systemd/system/k3s.service.d/pre.conf; echo 'echo >>/var/starts; test $(wc -l </var/starts) = 7' >/var/post\n" +
+		define("k3s.service.d/post.conf", "[Service]\nExecStartPost=bash /var/post"))
+	failedAt := r.clock.Now()
+	first.sh("! systemctl restart k3s && until systemctl is-active k3s; do sleep 1; done")
+	r.Expect(r.clock.Now().Sub(failedAt)).To(BeNumerically(">=", 6*5*time.Second))
+
 	t.Log("A stop cancels a start that is under way.")
 	state := func() string { return agent.run("systemctl is-active k3s-agent").Stdout }
 	starting := agent.start("systemctl start k3s-agent")
