@@ -47,6 +47,6 @@ type Setup struct {
 type Upstream interface {
 	Get(ctx context.Context, address *url.URL) (upstream.Content, error)
 	K3s(ctx context.Context, channel string) (string, error)
-	K3sDigest(ctx context.Context, address string) (string, error)
+	ReleaseDigest(ctx context.Context, address string) (string, error)
 	Programs() *programs.Source
 }

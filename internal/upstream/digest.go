@@ -21,11 +21,11 @@ var (
 	checksumRow = regexp.MustCompile(`(?m)^([0-9a-f]{64}) [ *](\S+)$`)
 )
 
-// K3sDigest returns the SHA-256 of an install script or a program of k3s or rke2,
+// ReleaseDigest returns the SHA-256 of an install script or a program of k3s or rke2,
 // given the file's host and path. It comes from the file or its release's
 // checksums where those can be had, and else from the catalogue. The error is
 // fs.ErrNotExist where the real host has no such file.
-func (r *Resolver) K3sDigest(ctx context.Context, address string) (string, error) {
+func (r *Resolver) ReleaseDigest(ctx context.Context, address string) (string, error) {
 	digest, err := r.publishedDigest(ctx, address)
 	if errors.Is(err, ErrNotFound) {
 		return "", fmt.Errorf("%w: %w", fs.ErrNotExist, err)

@@ -26,12 +26,12 @@ func TestDigestsComeFromTheRealFilesBeforeTheCatalogue(t *testing.T) {
 		k3sDownloads + "v1.36.3+k3s1/k3s-arm64": digest,
 		k3sInstaller:                            fmt.Sprintf("%x", sha256.Sum256([]byte("script"))),
 	} {
-		got, err := w.K3sDigest(t.Context(), address)
+		got, err := w.ReleaseDigest(t.Context(), address)
 		must(t, err)
 		equal(t, got, want)
 	}
 	equal(t, w.Versions()["k3s"], "1.36.3+k3s1")
-	_, err := w.K3sDigest(t.Context(), k3sDownloads+"v9.9.9+k3s1/k3s")
+	_, err := w.ReleaseDigest(t.Context(), k3sDownloads+"v9.9.9+k3s1/k3s")
 	equal(t, errors.Is(err, fs.ErrNotExist), true)
 }
 
@@ -42,14 +42,14 @@ func TestADigestIsNoWayToAnotherRepository(t *testing.T) {
 		"raw.githubusercontent.com/o/": reply("another's"),
 		"github.com/o/":                reply("another's"),
 	}))
-	digest, err := w.K3sDigest(t.Context(), rke2+"v1/install.sh")
+	digest, err := w.ReleaseDigest(t.Context(), rke2+"v1/install.sh")
 	must(t, err)
 	equal(t, digest, fmt.Sprintf("%x", sha256.Sum256([]byte("script"))))
 	for _, address := range []string{
 		rke2 + "../../o/r/main/install.sh", rke2 + "v1/install.sh?secret=/install.sh",
 		k3sDownloads + "../../../../o/r/releases/download/v1.36.3+k3s1/k3s",
 	} {
-		if _, err := w.K3sDigest(t.Context(), address); !errors.Is(err, upstream.ErrUnavailable) {
+		if _, err := w.ReleaseDigest(t.Context(), address); !errors.Is(err, upstream.ErrUnavailable) {
 			t.Errorf("%s: got %v", address, err)
 		}
 	}
@@ -57,10 +57,10 @@ func TestADigestIsNoWayToAnotherRepository(t *testing.T) {
 
 func TestOfflineOnlyListedDigestsAreKnown(t *testing.T) {
 	w := open(t, "2026-08-08", upstream.Options{})
-	digest, err := w.K3sDigest(t.Context(), k3sInstaller)
+	digest, err := w.ReleaseDigest(t.Context(), k3sInstaller)
 	must(t, err)
 	equal(t, len(digest), 64)
-	_, err = w.K3sDigest(t.Context(), k3sDownloads+"v1.30.2+k3s1/k3s")
+	_, err = w.ReleaseDigest(t.Context(), k3sDownloads+"v1.30.2+k3s1/k3s")
 	equal(t, errors.Is(err, upstream.ErrUnavailable), true)
 }
 

@@ -123,7 +123,7 @@ func (w *World) startGateway(context.Context) error {
 	if err != nil {
 		return err
 	}
-	releases := http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) { w.fleet.ServeK3s(rw, r) })
+	releases := http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) { w.fleet.ServeReleases(rw, r) })
 	w.gateway, err = gateway.New(gateway.Options{
 		Upstream: w.options.Upstream, Ledger: w.options.Ledger, Clock: w.parts.Clock, Log: logFile,
 		OpenPorts: w.options.AllowHosts,
@@ -180,7 +180,7 @@ func (w *World) startServers(ctx context.Context) error {
 	}
 	w.fleet, err = server.NewFleet(ctx, server.Options{
 		Bridge: bridge, Disks: filepath.Join(w.options.Dir, "servers"), Logs: filepath.Join(w.options.Logs, "nodes"),
-		Cluster: w.cluster.wait, K3sVersion: w.options.Upstream.K3s, K3sDigest: w.options.Upstream.K3sDigest, Date: w.options.Date,
+		Cluster: w.cluster.wait, K3sVersion: w.options.Upstream.K3s, ReleaseDigest: w.options.Upstream.ReleaseDigest, Date: w.options.Date,
 		BootDelay: w.options.BootDelay, Checker: w.parts.Checker, Reach: w.reach,
 	})
 	return err

@@ -29,9 +29,9 @@ type Options struct {
 	Cluster func(ctx context.Context) (*k3s.Cluster, []byte, error)
 	// K3sVersion resolves a release channel.
 	K3sVersion func(ctx context.Context, channel string) (string, error)
-	// K3sDigest returns the SHA-256 of the real file at one of k3s's addresses,
+	// ReleaseDigest returns the SHA-256 of the real file at an address of k3s or rke2,
 	// given as a host and a path. It may be nil.
-	K3sDigest func(ctx context.Context, address string) (string, error)
+	ReleaseDigest func(ctx context.Context, address string) (string, error)
 	// Reach follows a connection. Where it is nil, every one has a way.
 	Reach func(network.Connection) network.Way
 	// Date is the world's. Zero is today.

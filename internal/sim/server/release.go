@@ -22,7 +22,7 @@ import (
 	"github.com/rehearse-dev/rehearse/internal/slicex"
 )
 
-// The addresses under which ServeK3s answers.
+// The addresses under which ServeReleases answers.
 const (
 	K3sSources   = "raw.githubusercontent.com/k3s-io/k3s/"
 	K3sReleases  = "github.com/k3s-io/k3s/releases/download/"
@@ -50,8 +50,8 @@ type digests struct {
 	of distribution.Distribution
 }
 
-// ServeK3s answers with stand-ins for the install scripts, programs and checksum files of k3s and rke2.
-func (f *Fleet) ServeK3s(w http.ResponseWriter, r *http.Request) {
+// ServeReleases answers with stand-ins for the install scripts, programs and checksum files of k3s and rke2.
+func (f *Fleet) ServeReleases(w http.ResponseWriter, r *http.Request) {
 	host, _, _ := strings.Cut(strings.ToLower(r.Host), ":")
 	address := host + r.URL.Path
 	dir, name := path.Split(address)
@@ -100,8 +100,8 @@ func k3sStandIn(address string) (string, bool) {
 // digestOf returns the digest that a stand-in will seem to have. Its only error is that the real file does not exist.
 func (f *Fleet) digestOf(ctx context.Context, address, body string, publish bool) (string, error) {
 	own, realDigest, err := fmt.Sprintf("%x", sha256.Sum256([]byte(body))), "", errors.ErrUnsupported
-	if f.K3sDigest != nil {
-		realDigest, err = f.K3sDigest(ctx, address)
+	if f.ReleaseDigest != nil {
+		realDigest, err = f.ReleaseDigest(ctx, address)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", err

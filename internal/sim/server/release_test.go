@@ -21,7 +21,7 @@ const k3sRelease = "https://" + server.K3sReleases + "v1.30.2+k3s1/"
 // publish asks the fleet for one of k3s's files, and lets the rig's gateway serve the answer.
 func (r *fixture) publish(address string) int {
 	answer := httptest.NewRecorder()
-	r.fleet.ServeK3s(answer, httptest.NewRequest(http.MethodGet, address, nil))
+	r.fleet.ServeReleases(answer, httptest.NewRequest(http.MethodGet, address, nil))
 	r.downloads.Store(address, answer.Body.String())
 	return answer.Code
 }
@@ -29,7 +29,7 @@ func (r *fixture) publish(address string) int {
 func TestAStandInHasTheRealFilesDigestUntilItIsAltered(t *testing.T) {
 	r := newFixture(t)
 	digest, installer := strings.Repeat("ab", 32), "https://"+server.K3sSources+"0123abc/install.sh"
-	r.fleet.K3sDigest = func(_ context.Context, address string) (string, error) {
+	r.fleet.ReleaseDigest = func(_ context.Context, address string) (string, error) {
 		if strings.HasSuffix(address, "/k3s") {
 			return digest, nil
 		}
@@ -54,7 +54,7 @@ func TestAStandInHasTheRealFilesDigestUntilItIsAltered(t *testing.T) {
 
 func TestAnUnknownDigestIsAGapUnlessAChecksumFileGaveIt(t *testing.T) {
 	r := newFixture(t)
-	r.fleet.K3sDigest = func(_ context.Context, address string) (string, error) {
+	r.fleet.ReleaseDigest = func(_ context.Context, address string) (string, error) {
 		if strings.Contains(address, "v9.9.9") {
 			return "", fs.ErrNotExist
 		}

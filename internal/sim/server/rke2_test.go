@@ -18,7 +18,7 @@ func TestRKE2sInstallerVerifiesItsArchiveAndEnablesNothing(t *testing.T) {
 	const installer = "https://" + server.RKE2Sources + "0123abc/install.sh"
 	const release = "https://" + server.RKE2Releases + "v1.32.5+rke2r1/"
 	const archive = "rke2.linux-amd64.tar.gz"
-	r.fleet.K3sDigest = func(_ context.Context, address string) (string, error) {
+	r.fleet.ReleaseDigest = func(_ context.Context, address string) (string, error) {
 		return fmt.Sprintf("%064d", len(address)), nil
 	}
 	for _, address := range []string{installer, release + "sha256sum-amd64.txt", release + archive} {
