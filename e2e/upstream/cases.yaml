@@ -107,6 +107,9 @@
 - {scenario: default, version: v2.18.4, set: *small}
 - {scenario: default, version: v2.18.4, pins: [provider-hcloud=1.68.0], set: *small, cause: terraform-error, mentions: [Missing Attribute Configuration], fault: provider}
 
+# v2.20 and v2.21 allow provider 1.59, but leave out an argument that was required until 1.62.
+- {scenario: default, version: v2.21.0, pins: [provider-hcloud=1.60.1], set: *small, cause: terraform-error, mentions: [assignee_type], fault: old-provider}
+
 # Before 1.12, Terraform evaluates both sides of a validation's condition.
 - {scenario: default, version: v2.18.5, engine: terraform@1.11.2, set: *small}
 - {scenario: default, version: v2.19.0, engine: terraform@1.11.2, set: *small, cause: terraform-error, mentions: ["null"], fault: short-circuit}

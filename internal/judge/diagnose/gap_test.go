@@ -20,6 +20,10 @@ func TestGaps(t *testing.T) {
 	rejected := func(w *world) {
 		w.failsEarly("plan", terraform.Diagnostic{Summary: "Invalid Attribute Combination", Detail: "No.", Context: `resource "hcloud_primary_ip" "a"`})
 	}
+	required := func(w *world) {
+		w.failsEarly("plan", terraform.Diagnostic{Summary: "Missing required argument", Context: `resource "hcloud_primary_ip" "a"`,
+			Detail: `The argument "assignee_type" is required, but no definition was found.`})
+	}
 	const noTool = "not-simulated: url get.example.com tool.sh"
 	tell(t, []story{
 		{name: "a gap that blocked nothing", happens: with(func(*world) {}, download, command)},
@@ -57,6 +61,12 @@ func TestGaps(t *testing.T) {
 		}, E{Kind: standin.Chart, Name: "traefik"}), signatures: are("chart-failed: traefik: the values do not parse: yaml: did not find expected key"), says: are("line 7")},
 		{name: "a substituted provider's schema", happens: with(rejected, provider), signatures: are("not-simulated: provider hcloud"), says: are("1.68.0 for 1.47.0")},
 		{name: "the right provider's schema", happens: rejected, signatures: are("terraform-error: hcloud_primary_ip.a: Invalid Attribute Combination: No")},
+		{name: "an argument that only a substituted provider requires", happens: with(required, provider), signatures: are("not-simulated: provider hcloud")},
+		{name: "an argument that the right provider requires", happens: required, signatures: are(
+			`terraform-error: hcloud_primary_ip.a: Missing required argument: The argument "assignee_type" is required, but no definition was found`)},
+		{name: "an argument that only a substituted provider has retired", happens: with(func(w *world) {
+			w.failsEarly("plan", terraform.Diagnostic{Summary: "The datacenter attribute is no longer supported", Address: "hcloud_server.a"})
+		}, provider), signatures: are("not-simulated: provider hcloud")},
 		{name: "an expression beside a substituted provider", happens: with(func(w *world) {
 			w.failsEarly("plan", terraform.Diagnostic{Summary: "Invalid index", Context: `resource "hcloud_server" "a"`})
 		}, provider), signatures: are("terraform-error: hcloud_server.a: Invalid index")},

@@ -30,7 +30,9 @@ func refusedByCloud(f failure) bool {
 	if !strings.HasPrefix(f.resource(), "hcloud_") || expressionError.MatchString(f.Summary) {
 		return false
 	}
-	return apiCode.MatchString(f.text()) || notAvailable.MatchString(f.text())
+	// A plan that fails outside any operation has been refused by a provider's schema, whatever the words.
+	validation := f.outcome.Command == "plan" && f.op.Address == ""
+	return apiCode.MatchString(f.text()) || !validation && notAvailable.MatchString(f.text())
 }
 
 // refusal is a candidate for an error of Hetzner's API.
