@@ -97,6 +97,11 @@ func (f failure) resource() string {
 	return cmp.Or(resourceOf(cmp.Or(f.Address, f.op.Address)), block(f.Diagnostic))
 }
 
+func (f failure) inDataSource() bool {
+	_, resource := snapshot.SplitAddress(cmp.Or(f.Address, f.op.Address))
+	return strings.HasPrefix(resource, "data.") || strings.HasPrefix(f.Context, "data ")
+}
+
 // name is the resource as a reader should see it.
 func (f failure) name() string {
 	return cmp.Or(snapshot.ShortAddress(cmp.Or(f.Address, f.op.Address)), block(f.Diagnostic), f.outcome.Command)

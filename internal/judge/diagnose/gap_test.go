@@ -67,6 +67,9 @@ func TestGaps(t *testing.T) {
 		{name: "an argument that only a substituted provider has retired", happens: with(func(w *world) {
 			w.failsEarly("plan", terraform.Diagnostic{Summary: "The datacenter attribute is no longer supported", Address: "hcloud_server.a"})
 		}, provider), signatures: are("not-simulated: provider hcloud")},
+		{name: "a look-up that finds nothing, with a substituted provider", happens: with(func(w *world) {
+			w.failsEarly("plan", terraform.Diagnostic{Summary: "no server type found with name cx1", Address: "module.k.data.hcloud_server_type.a"})
+		}, provider), signatures: are("cloud-refused: hcloud_server_type: no server type found with name cx1")},
 		{name: "an expression beside a substituted provider", happens: with(func(w *world) {
 			w.failsEarly("plan", terraform.Diagnostic{Summary: "Invalid index", Context: `resource "hcloud_server" "a"`})
 		}, provider), signatures: are("terraform-error: hcloud_server.a: Invalid index")},

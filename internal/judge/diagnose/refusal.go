@@ -30,8 +30,8 @@ func refusedByCloud(f failure) bool {
 	if !strings.HasPrefix(f.resource(), "hcloud_") || expressionError.MatchString(f.Summary) {
 		return false
 	}
-	// A plan that fails outside any operation has been refused by a provider's schema, whatever the words.
-	validation := f.outcome.Command == "plan" && f.op.Address == ""
+	// A provider's validation has words like the API's. In a plan, only a data source looks anything up.
+	validation := schemaError.MatchString(f.Summary) || f.outcome.Command == "plan" && !f.inDataSource()
 	return apiCode.MatchString(f.text()) || !validation && notAvailable.MatchString(f.text())
 }
 
