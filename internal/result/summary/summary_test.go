@@ -113,6 +113,13 @@ func TestAnUpgradeShowsBothDates(t *testing.T) {
 		ContainSubstring("· as of 2024-07-25 ·"), ContainSubstring("bisect"), Not(ContainSubstring("--from-date"))))
 }
 
+func TestAProgramOfManyVersionsIsNamedOnce(t *testing.T) {
+	NewWithT(t).Expect(summary.NotChecked([]string{
+		"program kured/1.20.0 (offline)", "program traefik/2.11.0 (offline)", "program traefik/3.7.1 (offline)",
+		"program kubelet/1.29.6 (checked by 1.34.3)", "program kubelet/1.33.10 (checked by 1.34.3)",
+	})).To(HaveExactElements("the input of kured/1.20.0, traefik", "1 program at nearby versions"))
+}
+
 func TestWhatWasNotCheckedBeginsWithTheUsersOwn(t *testing.T) {
 	r := lastPass()
 	r.StandIns = []string{

@@ -48,11 +48,11 @@ func NotChecked(standIns []string) []string {
 		lines = append(lines[:shownUnchecked], fmt.Sprintf("%d more of that kind", more))
 	}
 	if len(programs) > 0 {
-		lines = append(lines, "the input of "+strings.Join(slicex.Distinct(programs), ", "))
+		lines = append(lines, "the input of "+strings.Join(onceEach(programs), ", "))
 	}
 	var counts []string
 	for _, kind := range []standin.Kind{standin.Program, standin.Provider} {
-		if names := slicex.Distinct(nearby[kind]); len(names) > 0 {
+		if names := onceEach(nearby[kind]); len(names) > 0 {
 			counts = append(counts, count(len(names), string(kind)))
 		}
 	}
@@ -60,9 +60,24 @@ func NotChecked(standIns []string) []string {
 		lines = append(lines, strings.Join(counts, " and ")+" at nearby versions")
 	}
 	if len(usual) > 0 {
-		lines = append(lines, count(len(usual), "thing")+" that most runs leave out; "+result.FileName+" lists all")
+		lines = append(lines, count(len(onceEach(usual)), "thing")+" that most runs leave out; "+result.FileName+" lists all")
 	}
 	return lines
+}
+
+// onceEach returns distinct names. A program that comes in several versions, as over many runs, loses them.
+func onceEach(names []string) []string {
+	versions := map[string]int{}
+	for _, name := range slicex.Distinct(names) {
+		program, _, _ := strings.Cut(name, "/")
+		versions[program]++
+	}
+	return slicex.Distinct(slicex.Map(names, func(name string) string {
+		if program, _, _ := strings.Cut(name, "/"); versions[program] > 1 {
+			return program
+		}
+		return name
+	}))
 }
 
 func count(n int, noun string) string {
