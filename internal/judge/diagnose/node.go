@@ -15,7 +15,8 @@ import (
 
 var (
 	k3sFatal = regexp.MustCompile(`(?i)level=fatal|\bFATA\[|\bError: |kubelet exited|failed to validate kubelet|unknown flag|flag provided but not defined|` +
-		`password rejected|not authorized|Unable to register node.* is invalid|token CA hash|unknown 'kubernetes\.io'`)
+		`password rejected|not authorized|Unable to register node.* is invalid|token CA hash|unknown 'kubernetes\.io'|` +
+		`ExecStartPost=\S+ failed`)
 	// fatalReason picks, from the many lines of a crash, the one that says why.
 	fatalReason = regexp.MustCompile(`(?i)failed to validate|unknown flag|not defined|unknown 'kubernetes\.io'|password rejected|invalid`)
 	logMessage  = regexp.MustCompile(`(?:msg|err)="((?:[^"\\]|\\.)*)"|\bError: (.*)|^\w{3} +\d+ [\d:]+ \S+ \S+: (.*)`)
@@ -32,7 +33,7 @@ func (dg *diagnosis) rejectedNodes() []candidate {
 	for _, m := range dg.members {
 		host, asked := dg.s.Host(m.Name)
 		_, down := dg.down(m)
-		if !asked || down || host.State == "active" || m.Node != nil && m.Node.Ready {
+		if !asked || down || host.State == "active" || m.Node != nil && m.Node.Ready && !m.Healthy() {
 			continue
 		}
 		cand, found := dg.rejection(m, host)

@@ -55,6 +55,30 @@ func TestFailedReboots(t *testing.T) {
 	}})
 }
 
+func TestAK3sThatRestartsBehindAReadyNode(t *testing.T) {
+	const failed = "k3s-agent.service: ExecStartPost=/bin/false failed, status=1"
+	restarts := func(w *world) {
+		w.Hosts = []snapshot.Host{{
+			Name: w.Intent.Servers[1].Name, Unit: "k3s-agent", State: "activating", Journal: snapshot.Text{Lines: are(failed)},
+		}}
+	}
+	tell(t, []story{{
+		name: "in the apply",
+		happens: func(w *world) {
+			restarts(w)
+			w.exits("agents", 1, 124, "Waiting for the k3s agent to start...")
+		},
+		signatures: are("node-rejected: k3s-agent.service: ExecStartPost=/bin/false failed, status=N"), says: are(failed),
+	}, {
+		name: "after a reboot",
+		happens: func(w *world) {
+			restarts(w)
+			w.Checks = []check.Result{{Check: result.Check{Name: result.SurvivesReboot, Status: result.Failed}}}
+		},
+		signatures: are("node-rejected: after a reboot: k3s-agent.service: ExecStartPost=/bin/false failed, status=N"), says: are(failed),
+	}})
+}
+
 func TestFailedSteps(t *testing.T) {
 	tell(t, []story{{
 		name: "a command fails",

@@ -129,7 +129,7 @@ func (o *Observer) Status(ctx context.Context) *Snapshot {
 }
 
 // StatusWithLogs is a Status with all that explains a failure: events, the logs of failing
-// pods and of the cloud controller, and what k3s says on machines that are not Ready.
+// pods and of the cloud controller, and what k3s says on machines where it is not well.
 func (o *Observer) StatusWithLogs(ctx context.Context) *Snapshot {
 	s := o.Status(ctx)
 	var reads errgroup.Group
@@ -154,7 +154,7 @@ func (o *Observer) StatusWithLogs(ctx context.Context) *Snapshot {
 	_ = reads.Wait() // Failures are recorded in the snapshot.
 
 	if o.sources.Shell != nil {
-		members := unhealthyMembers(s)
+		members := unhealthyMembers(s, o.Restarting(ctx, slicex.Filter(s.Members(), Member.Healthy)))
 		s.Hosts = make([]Host, len(members))
 		for i, m := range members {
 			read(func(ctx context.Context) { s.Hosts[i] = o.readHost(ctx, m, s.addressOf(m)) })
@@ -193,10 +193,11 @@ func (o *Observer) podLog(ctx context.Context, pod Pod) Text {
 }
 
 // unhealthyMembers returns the machines to ask: control planes first, since agents depend on them.
-func unhealthyMembers(s *Snapshot) []Member {
+// A node whose k3s keeps restarting may look healthy.
+func unhealthyMembers(s *Snapshot, restarting []string) []Member {
 	members := slices.DeleteFunc(s.Members(), func(m Member) bool {
 		server, _ := s.ServerNear(m)
-		return m.Healthy() || !m.Made || server.Off
+		return m.Healthy() && !slices.Contains(restarting, m.Name) || !m.Made || server.Off
 	})
 	slices.SortStableFunc(members, func(a, b Member) int { return cmp.Compare(b.Role, a.Role) })
 	return members[:min(len(members), maxHosts)]
