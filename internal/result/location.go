@@ -54,7 +54,7 @@ func (c Cause) Where() string {
 	return strings.Join(places, ", ")
 }
 
-// Located is the summary with the locations. They follow it, unless it begins with the only one.
+// Located is the summary, followed by the locations. A sole location that opens the summary is not repeated.
 func (c Cause) Located() string {
 	if len(c.Locations) == 0 {
 		return c.Summary

@@ -33,7 +33,8 @@ func (dg *diagnosis) rejectedNodes() []candidate {
 	for _, m := range dg.members {
 		host, asked := dg.s.Host(m.Name)
 		_, down := dg.down(m)
-		if !asked || down || host.State == "active" || m.Node != nil && m.Node.Ready && !m.Healthy() {
+		awaitsCloud := m.Node != nil && m.Node.Ready && m.Node.Uninitialized()
+		if !asked || down || host.State == "active" || awaitsCloud {
 			continue
 		}
 		cand, found := dg.rejection(m, host)

@@ -30,7 +30,7 @@ func refusedByCloud(f failure) bool {
 	if !strings.HasPrefix(f.resource(), "hcloud_") || expressionError.MatchString(f.Summary) {
 		return false
 	}
-	// A provider's validation has words like the API's. In a plan, only a data source looks anything up.
+	// A provider's own validation can sound like the API. During a plan, only a data source looks things up there.
 	validation := schemaError.MatchString(f.Summary) || f.outcome.Command == "plan" && !f.inDataSource()
 	return apiCode.MatchString(f.text()) || !validation && notAvailable.MatchString(f.text())
 }

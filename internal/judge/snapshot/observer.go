@@ -129,7 +129,7 @@ func (o *Observer) Status(ctx context.Context) *Snapshot {
 }
 
 // StatusWithLogs is a Status with all that explains a failure: events, the logs of failing
-// pods and of the cloud controller, and what k3s says on machines where it is not well.
+// pods and of the cloud controller, and what k3s says where its node is unhealthy or it keeps restarting.
 func (o *Observer) StatusWithLogs(ctx context.Context) *Snapshot {
 	s := o.Status(ctx)
 	var reads errgroup.Group
@@ -193,7 +193,7 @@ func (o *Observer) podLog(ctx context.Context, pod Pod) Text {
 }
 
 // unhealthyMembers returns the machines to ask: control planes first, since agents depend on them.
-// A node whose k3s keeps restarting may look healthy.
+// It includes those named in restarting, whose nodes may look healthy.
 func unhealthyMembers(s *Snapshot, restarting []string) []Member {
 	members := slices.DeleteFunc(s.Members(), func(m Member) bool {
 		server, _ := s.ServerNear(m)

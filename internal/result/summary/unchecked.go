@@ -65,7 +65,7 @@ func NotChecked(standIns []string) []string {
 	return lines
 }
 
-// onceEach returns distinct names. A program that comes in several versions, as over many runs, loses them.
+// onceEach returns distinct names. Several versions of one program become its bare name.
 func onceEach(names []string) []string {
 	versions := map[string]int{}
 	for _, name := range slicex.Distinct(names) {

@@ -177,7 +177,7 @@ func (svc *service) takeJob() *startJob {
 	return <-svc.retry
 }
 
-// runK3s runs k3s once, until it exits or ctx ends. It reports whether k3s came as far as to notify systemd.
+// runK3s runs k3s once, until it exits or ctx ends. cameUp says that k3s had told systemd that it was ready.
 func (s *Server) runK3s(ctx context.Context, u *unit, cluster *k3s.Cluster, kubeconfig []byte, launch k3s.Launch,
 	launched, ready func()) (cameUp bool, err error) {
 	s.fleet.mu.Lock()
